@@ -1,0 +1,29 @@
+import type { Decision } from './decision.ts';
+import { REVIEW_API_VERSION } from './review.ts';
+
+/** Joins our record to the API server's audit event, and keeps the essentials there when pod logs are gone. */
+function auditAnnotations({ outcome = 'skipped', findings, changes }: Decision, id: string): Record<string, string> {
+  const acting = outcome === 'skipped' ? findings : findings.filter((finding) => finding.outcome !== 'skipped');
+  const rules = acting.map(({ rule }) => rule).filter((rule, index, all) => rule !== all[index - 1]);
+  const annotations: Record<string, string> = { id, outcome, rules: rules.join(',') };
+  if (changes.length) annotations.paths = changes.map(({ path }) => path).join(',');
+  return annotations;
+}
+
+/** The AdmissionReview that answers a request, as JSON. */
+export function responseText(uid: string, decision: Decision, recordId: string | undefined): string {
+  const { refusal, patch, warnings } = decision;
+  return JSON.stringify({
+    apiVersion: REVIEW_API_VERSION,
+    kind: 'AdmissionReview',
+    response: {
+      uid,
+      allowed: !refusal,
+      status: refusal,
+      patchType: patch.length ? 'JSONPatch' : undefined,
+      patch: patch.length ? Buffer.from(JSON.stringify(patch)).toString('base64') : undefined,
+      warnings: warnings.length ? warnings : undefined,
+      auditAnnotations: recordId && auditAnnotations(decision, recordId),
+    },
+  });
+}

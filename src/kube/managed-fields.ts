@@ -1,0 +1,17 @@
+import { at, type Json, listAt, type Path } from './json.ts';
+
+export const MANAGED_FIELDS: Path = ['metadata', 'managedFields'];
+
+/** Where an entry of `managedFields` records a field that is reached through maps alone. */
+export function ownershipPath(field: Path): Path {
+  return ['fieldsV1', ...field.map((step) => `f:${step}`)];
+}
+
+/** The positions in `managedFields` of those who own a field by server-side apply, or by any other write. */
+export function managersOwning(object: Json, field: Path, operation: 'Apply' | 'Update'): number[] {
+  const positions: number[] = [];
+  listAt(object, MANAGED_FIELDS).forEach((entry, position) => {
+    if (at(entry, ['operation']) === operation && at(entry, ownershipPath(field))) positions.push(position);
+  });
+  return positions;
+}

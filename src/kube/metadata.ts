@@ -1,0 +1,58 @@
+import { createHash } from 'node:crypto';
+import { at, isAbsent, type Json, listAt, type Path, textAt } from './json.ts';
+import { type GroupKind, groupOf, sameKind } from './kinds.ts';
+
+export const LABELS: Path = ['metadata', 'labels'];
+export const ANNOTATIONS: Path = ['metadata', 'annotations'];
+export const OWNER_REFERENCES: Path = ['metadata', 'ownerReferences'];
+export const TEMPLATE_LABELS: Path = ['spec', 'template', 'metadata', 'labels'];
+export const SELECTOR: Path = ['spec', 'selector'];
+export const SELECTOR_LABELS: Path = [...SELECTOR, 'matchLabels'];
+
+const MAX_LABEL_VALUE = 63;
+const HASH_LENGTH = 8;
+const LABEL_NAME = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
+const DNS_SUBDOMAIN = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
+export function nameOf(object: Json | undefined): string | undefined {
+  return textAt(object, ['metadata', 'name']);
+}
+
+export function uidOf(object: Json | undefined): string | undefined {
+  return textAt(object, ['metadata', 'uid']);
+}
+
+export function annotationOf(object: Json | undefined, key: string): string | undefined {
+  return textAt(at(object, ANNOTATIONS), [key]);
+}
+
+export function isBeingDeleted(object: Json | undefined): boolean {
+  return !isAbsent(at(object, ['metadata', 'deletionTimestamp']));
+}
+
+export function controllerOf(object: Json | undefined): Json | undefined {
+  return listAt(object, OWNER_REFERENCES).find((reference) => at(reference, ['controller']) === true);
+}
+
+/** Whether an object, or a reference to one, is of this kind. */
+export function hasKind(object: Json | undefined, kind: GroupKind): boolean {
+  const group = groupOf(textAt(object, ['apiVersion']) ?? '');
+  return sameKind({ group, kind: textAt(object, ['kind']) ?? '' }, kind);
+}
+
+export function isDnsSubdomain(text: string): boolean {
+  return DNS_SUBDOMAIN.test(text);
+}
+
+export function isValidLabel(key: string, value: string): boolean {
+  const slash = key.indexOf('/');
+  const prefixIsValid = slash < 0 || isDnsSubdomain(key.slice(0, slash));
+  return prefixIsValid && LABEL_NAME.test(key.slice(slash + 1)) && (value === '' || LABEL_NAME.test(value));
+}
+
+/** A name may be four times as long as a label value. The hash keeps two names that start alike apart. */
+export function asLabelValue(name: string): string {
+  if (name.length <= MAX_LABEL_VALUE) return name;
+  const hash = createHash('sha256').update(name).digest('hex').slice(0, HASH_LENGTH);
+  return `${name.slice(0, MAX_LABEL_VALUE - HASH_LENGTH - 1)}-${hash}`;
+}
