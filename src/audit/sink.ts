@@ -1,0 +1,34 @@
+import type { Writable } from 'node:stream';
+
+/** Records of one event-loop turn, one JSON line each. */
+export interface Batch {
+  text: string;
+  count: number;
+}
+
+export interface Sink {
+  /** A label for metrics and logs: `stdout`, `file` or `store`. */
+  name: string;
+  /** Whether an answer waits for this sink. */
+  blocking: boolean;
+  /** Calls `done` once: when the operating system or the store has the batch, or with the cause of its loss. */
+  write(batch: Batch, done: (error?: Error | null) => void): void;
+  close(): Promise<void>;
+}
+
+/** About 10,000 records. A sink that falls further behind drops new ones. */
+const MAX_BUFFERED = 8 * 1024 * 1024;
+
+export function streamSink(name: string, stream: Writable): Sink {
+  // Each failed write reports its own error.
+  stream.on('error', () => undefined);
+  return {
+    name,
+    blocking: true,
+    write({ text }, done) {
+      if (stream.writableLength > MAX_BUFFERED) done(new Error('its buffer is full'));
+      else stream.write(text, done);
+    },
+    close: () => new Promise((resolve) => stream.write('', () => resolve())),
+  };
+}

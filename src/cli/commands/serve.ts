@@ -1,0 +1,68 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { isDnsSubdomain } from '../../kube/metadata.ts';
+import type { Address } from '../../server/listener.ts';
+import { clusterVersionOption, contextOption, kubeconfigOption, repeatable } from '../flags.ts';
+import { serve } from '../serve/run.ts';
+
+function parseAddress(value: string): Address {
+  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(value) ?? [];
+  if (port === undefined || Number(port) > 65535)
+    throw new InvalidArgumentError('Expected HOST:PORT, such as 127.0.0.1:8443.');
+  return { host: bracketed ?? (plain || '0.0.0.0'), port: Number(port) };
+}
+
+function addressOption(flags: string, description: string, fallback: string): Option {
+  return new Option(flags, description).argParser(parseAddress).default(parseAddress(fallback), fallback);
+}
+
+function parseUrl(value: string): string {
+  const url = URL.canParse(value) ? new URL(value) : undefined;
+  if (url?.protocol !== 'https:' || url.search || url.hash || url.username) {
+    throw new InvalidArgumentError('Expected https://HOST:PORT, with no user, query or fragment.');
+  }
+  return url.href.replace(/\/+$/, '');
+}
+
+function parseNamespace(value: string): string {
+  if (!isDnsSubdomain(value) || value.includes('.'))
+    throw new InvalidArgumentError('Expected the name of a namespace.');
+  return value;
+}
+
+export const command: Command = new Command('serve')
+  .description('run the webhook')
+  .addOption(addressOption('--listen <host:port>', 'TLS: POST /mutate and /validate', '127.0.0.1:8443'))
+  .addOption(
+    addressOption('--health-listen <host:port>', 'plain HTTP: /healthz, /readyz and /metrics', '127.0.0.1:8080'),
+  )
+  .addOption(kubeconfigOption("the cluster to serve (default: the pod's own; outside a pod, none)"))
+  .addOption(contextOption())
+  .option(
+    '--namespace <name>',
+    "where its Secrets and Service are (default: the pod's, else kube-usher)",
+    parseNamespace,
+  )
+  .option('--url <url>', 'run outside the cluster, and register the webhook at this base URL', parseUrl)
+  .option('--tls-dir <dir>', 'your own tls.crt, tls.key and ca.crt (standalone default: certs, filled when empty)')
+  .option('--fail-closed', 'refuse a write when a rule cannot answer, except for Jobs in kube-system')
+  .addOption(clusterVersionOption('the version to assume (default: discovered; standalone: a current one)'))
+  .option(
+    '--objects <file>',
+    'standalone: nodes, namespaces, runtime classes and owners to assume, repeatable',
+    repeatable,
+  )
+  .option('--config <file>', 'settings, reloaded on change')
+  .option('--audit-file <file>', 'also append audit records to this file')
+  .addOption(
+    new Option('--audit-store <url>', 'also keep them in an SQLite file or a postgres:// database').env(
+      'USHER_AUDIT_STORE',
+    ),
+  )
+  .addHelpText(
+    'after',
+    `
+Examples:
+  usher serve --objects examples/facts.yaml
+  usher serve --kubeconfig dev.yaml --url https://127.0.0.1:8443`,
+  )
+  .action(serve);

@@ -1,0 +1,14 @@
+import { type Logger, pino } from 'pino';
+
+/** Past this, a reader that has stalled would cost memory without limit. */
+const MAX_BUFFERED = 1024 * 1024;
+
+/** Diagnostics go to stderr, since stdout is for audit records and results. */
+export function createLog(level = 'info'): Logger {
+  const options = { level, base: null, timestamp: pino.stdTimeFunctions.isoTime };
+  process.stderr.on('error', () => undefined);
+  return pino(
+    { ...options, formatters: { level: (label) => ({ level: label }) } },
+    { write: (line) => process.stderr.writableLength > MAX_BUFFERED || process.stderr.write(line) },
+  );
+}

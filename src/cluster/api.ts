@@ -1,0 +1,162 @@
+// Raw JSON over the client library's credentials. Its typed clients drop unknown fields and open a connection a call.
+
+import { once } from 'node:events';
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Watch } from '@kubernetes/client-node/dist/watch.js';
+import { type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
+import type { Resource } from '../kube/kinds.ts';
+import type { Credentials } from './kubeconfig.ts';
+
+const MAX_CONNECTIONS = 8;
+const DEFAULT_TIMEOUT_MS = 15_000;
+const PAGE_SIZE = 500;
+
+export type Query = Readonly<Record<string, string>>;
+
+export interface CallOptions {
+  query?: Query;
+  body?: Json;
+  /** Default: JSON. A PATCH names its kind of patch here. */
+  contentType?: string;
+  timeoutMs?: number;
+}
+
+/** `status` is the HTTP status, or 0 when there was no answer. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+export interface Api {
+  server: string;
+  /** Waits out throttling while there is time. Rejects with an `ApiError`. */
+  call(method: string, path: string, options?: CallOptions): Promise<JsonObject>;
+  /** A GET that gives nothing for a 404. */
+  find(path: string, options?: CallOptions): Promise<JsonObject | undefined>;
+  /** A list, a page at a time. */
+  pages(path: string, query?: Query): AsyncGenerator<{ items: JsonObject[]; resourceVersion: string }>;
+  /** The body of a GET as it arrives, such as a pod's log. Only its start is timed. */
+  stream(path: string, query?: Query): Promise<IncomingMessage>;
+  watch: Watch['watch'];
+  close(): void;
+}
+
+export function resourcePath(
+  { group, version, plural }: Omit<Resource, 'kind' | 'namespaced'>,
+  where: { namespace?: string; name?: string } = {},
+): string {
+  const namespace = where.namespace ? `/namespaces/${encodeURIComponent(where.namespace)}` : '';
+  const name = where.name ? `/${encodeURIComponent(where.name)}` : '';
+  return `${group ? `/apis/${group}` : '/api'}/${version}${namespace}/${plural}${name}`;
+}
+
+async function failureOf(response: IncomingMessage): Promise<ApiError> {
+  const body = await text(response);
+  const isJson = response.headers['content-type']?.startsWith('application/json');
+  const message = isJson ? textAt(JSON.parse(body), ['message']) : undefined;
+  return new ApiError(response.statusCode ?? 0, message ?? `${response.statusCode} ${response.statusMessage}`);
+}
+
+export function connect(credentials: Credentials): Api {
+  const { server: address = '', proxyUrl } = credentials.getCurrentCluster() ?? {};
+  const server = address.replace(/\/+$/, '');
+  const transport = server.startsWith('http:') ? http : https;
+  const pool = new transport.Agent({ keepAlive: true, maxSockets: MAX_CONNECTIONS });
+  const watcher = new Watch(credentials);
+
+  async function send(
+    method: string,
+    path: string,
+    options: CallOptions,
+    signal: AbortSignal,
+  ): Promise<IncomingMessage> {
+    const { query, body, contentType = 'application/json' } = options;
+    const headers = { accept: 'application/json, */*', 'content-type': contentType, 'user-agent': 'kube-usher' };
+    const settings: https.RequestOptions = { method, headers, signal };
+    await credentials.applyToHTTPSOptions(settings);
+    const url = `${server}${path}${query ? `?${new URLSearchParams(query)}` : ''}`;
+    const request = transport.request(url, proxyUrl ? settings : { ...settings, agent: pool });
+    // A request that is aborted while it waits for a connection reports that only once it gets one.
+    request.on('error', () => undefined).end(body === undefined ? undefined : JSON.stringify(body));
+    try {
+      const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
+      return response;
+    } catch (error) {
+      const closedWhileIdle = request.reusedSocket && (error as NodeJS.ErrnoException).code === 'ECONNRESET';
+      if (closedWhileIdle) return send(method, path, options, signal);
+      throw error;
+    }
+  }
+
+  async function succeed(
+    method: string,
+    path: string,
+    options: CallOptions,
+    signal: AbortSignal,
+  ): Promise<IncomingMessage> {
+    for (;;) {
+      const response = await send(method, path, options, signal);
+      if ((response.statusCode ?? 0) < 300) return response;
+      const failure = await failureOf(response);
+      if (failure.status !== 429) throw failure;
+      await sleep((Number(response.headers['retry-after']) || 1) * 1000, undefined, { signal }).catch(() => {
+        throw failure;
+      });
+    }
+  }
+
+  async function timed<T>(timeoutMs: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const controller = new AbortController();
+    const timer = setTimeout(() => controller.abort(), timeoutMs);
+    try {
+      return await work(controller.signal);
+    } catch (error) {
+      if (error instanceof ApiError) throw error;
+      const { message, code } = error as NodeJS.ErrnoException;
+      const cause = controller.signal.aborted ? `no answer in ${Math.round(timeoutMs)} ms` : message || code;
+      throw new ApiError(0, `cannot reach the API server at ${server}: ${cause}`);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  const call: Api['call'] = (method, path, options = {}) =>
+    timed(options.timeoutMs ?? DEFAULT_TIMEOUT_MS, async (signal) =>
+      JSON.parse(await text(await succeed(method, path, options, signal))),
+    );
+
+  return {
+    server,
+    call,
+    find: (path, options) =>
+      call('GET', path, options).catch((error) => {
+        if (hasStatus(error, 404)) return undefined;
+        throw error;
+      }),
+    async *pages(path, query) {
+      let next: string | undefined = '';
+      while (next !== undefined) {
+        const page: JsonObject = await call('GET', path, {
+          query: { limit: `${PAGE_SIZE}`, ...query, continue: next },
+        });
+        next = textAt(page, ['metadata', 'continue']);
+        const resourceVersion = textAt(page, ['metadata', 'resourceVersion']) ?? '';
+        yield { items: listAt(page, ['items']) as JsonObject[], resourceVersion };
+      }
+    },
+    stream: (path, query) => timed(DEFAULT_TIMEOUT_MS, (signal) => succeed('GET', path, { query }, signal)),
+    watch: (...watchArguments) => watcher.watch(...watchArguments),
+    close: () => pool.destroy(),
+  };
+}

@@ -1,0 +1,62 @@
+import {
+  type ClusterFacts,
+  namespaceDefaults,
+  type OwnerLookup,
+  type OwnerQuery,
+  type PodDefaults,
+  runtimeClassDefaults,
+} from '../kube/facts.ts';
+import { type JsonObject, textAt } from '../kube/json.ts';
+import { formatGroupKind, type GroupKind, groupOf } from '../kube/kinds.ts';
+import { hasKind, nameOf } from '../kube/metadata.ts';
+import { indexNodes, nodeFacts } from '../kube/node-index.ts';
+import { controlPlaneVersions } from '../kube/node-roles.ts';
+import { type ClusterVersion, CURRENT_VERSION, lowestVersion, parseVersion } from '../kube/version.ts';
+
+const NO_DEFAULTS: PodDefaults = namespaceDefaults(undefined);
+
+function keyOf(kind: GroupKind, namespace: string | undefined, name: string | undefined): string {
+  return `${formatGroupKind(kind)}/${namespace ?? ''}/${name}`;
+}
+
+function kindOf(object: JsonObject): GroupKind {
+  return { group: groupOf(textAt(object, ['apiVersion']) ?? ''), kind: textAt(object, ['kind']) ?? '' };
+}
+
+/**
+ * The facts of an imagined cluster that holds these objects, and in which everyone may do everything.
+ * Without a version it runs a current one, or that of its control-plane nodes if that is lower.
+ */
+export function fileFacts(objects: readonly JsonObject[], fixed?: ClusterVersion): ClusterFacts {
+  const byName = <T>(kind: GroupKind, keep: (object: JsonObject) => T): Map<string | undefined, T> =>
+    new Map(objects.filter((object) => hasKind(object, kind)).map((object) => [nameOf(object), keep(object)]));
+  const nodes = [...byName({ group: '', kind: 'Node' }, nodeFacts).values()];
+  const namespaces = byName({ group: '', kind: 'Namespace' }, namespaceDefaults);
+  const runtimeClasses = byName({ group: 'node.k8s.io', kind: 'RuntimeClass' }, runtimeClassDefaults);
+  const index = indexNodes(nodes);
+  const version = fixed ?? lowestVersion(parseVersion(CURRENT_VERSION) as ClusterVersion, controlPlaneVersions(nodes));
+
+  const owners = new Map<string, JsonObject>();
+  const namespacedKinds = new Set(['CronJob.batch', 'Job.batch']);
+  for (const object of objects.filter((each) => !hasKind(each, { group: '', kind: 'Node' }))) {
+    const namespace = textAt(object, ['metadata', 'namespace']);
+    if (namespace) namespacedKinds.add(formatGroupKind(kindOf(object)));
+    owners.set(keyOf(kindOf(object), namespace, nameOf(object)), object);
+  }
+
+  function owner(query: OwnerQuery): OwnerLookup {
+    if (!query.namespace && namespacedKinds.has(formatGroupKind(query))) return { state: 'namespaced' };
+    // A manifest with no namespace lands in whichever one it is applied to.
+    const object = owners.get(keyOf(query, query.namespace, query.name)) ?? owners.get(keyOf(query, '', query.name));
+    return object ? { state: 'found', object } : { state: 'missing' };
+  }
+
+  return {
+    version: () => version,
+    nodes: () => index,
+    namespace: async (name) => namespaces.get(name) ?? NO_DEFAULTS,
+    runtimeClass: (name) => runtimeClasses.get(name),
+    owner: async (query) => owner(query),
+    mayUpdateFinalizers: async () => true,
+  };
+}

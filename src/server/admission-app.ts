@@ -1,0 +1,83 @@
+import express, { type Express, type NextFunction, type Request, type Response } from 'express';
+import type { Logger } from 'pino';
+import type { Engine } from '../admission/engine.ts';
+import { PHASES, TIMEOUT_SECONDS } from '../admission/registration.ts';
+import { responseText } from '../admission/response.ts';
+import { MalformedReview, readReview } from '../admission/review.ts';
+import type { Settings } from '../admission/settings.ts';
+import { admissionRecord } from '../audit/record.ts';
+import type { Trail } from '../audit/trail.ts';
+import type { ClusterFacts } from '../kube/facts.ts';
+import type { Phase } from '../rules/parts/rule.ts';
+import { createBodyReader, HttpError } from './body.ts';
+import type { Metrics } from './metrics.ts';
+
+/** The longest timeout that a webhook configuration may have. */
+const MAX_TIMEOUT_SECONDS = 30;
+
+export interface AdmissionAppOptions {
+  engine: Engine;
+  facts: ClusterFacts;
+  settings(): Settings;
+  /** Whether the last segment of a path, absent in a bare `/mutate`, may be answered. */
+  acceptsToken(token: string | undefined): boolean;
+  trail: Trail;
+  metrics: Metrics;
+  log: Logger;
+}
+
+/** The API server says how long it will wait, in whole seconds. */
+function timeoutMsOf(url: string): number {
+  const seconds = Number(/[?&]timeout=(\d+)s(&|$)/.exec(url)?.[1]) || TIMEOUT_SECONDS;
+  return Math.min(seconds, MAX_TIMEOUT_SECONDS) * 1000;
+}
+
+function send(response: Response, status: number, type: string, text: string): void {
+  response.writeHead(status, { 'content-type': type, 'content-length': Buffer.byteLength(text) }).end(text);
+}
+
+/** Only the frames: an error's message may quote the object. */
+function traceOf(error: unknown): string {
+  if (!(error instanceof Error)) return typeof error;
+  return [error.name, ...(error.stack ?? '').split('\n').filter((line) => /^\s+at /.test(line))].join('\n');
+}
+
+export function createAdmissionApp(options: AdmissionAppOptions): Express {
+  const { engine, facts, trail, metrics, log } = options;
+  const readBody = createBodyReader();
+  const notFound = new HttpError(404, 'not found');
+
+  async function admit(phase: Phase, incoming: Request<{ token?: string }>, response: Response): Promise<void> {
+    const started = performance.now();
+    if (!options.acceptsToken(incoming.params.token)) throw notFound;
+    const request = readReview(await readBody(incoming));
+    const settings = options.settings();
+    const decision = await engine(phase, request, { settings, facts, timeoutMs: timeoutMsOf(incoming.url) });
+    for (const { rule, error } of decision.crashes) log.error({ rule, trace: traceOf(error) }, 'a rule crashed');
+
+    const call = { phase, request, decision, clusterVersion: facts.version().text };
+    const record = decision.outcome && admissionRecord(trail.stamp(settings.hash), call);
+    if (record) await trail.write(record);
+    send(response, 200, 'application/json', responseText(request.uid, decision, record?.id));
+    metrics.answered(call, (performance.now() - started) / 1000);
+  }
+
+  function asHttpError(error: unknown): HttpError {
+    if (error instanceof HttpError) return error;
+    if (error instanceof MalformedReview) return new HttpError(400, error.message);
+    // The router could not decode the path.
+    if (error instanceof URIError) return notFound;
+    log.error({ trace: traceOf(error) }, 'a request failed');
+    return new HttpError(500, 'internal error');
+  }
+
+  const app = express().disable('x-powered-by').disable('etag');
+  for (const phase of PHASES) app.post(`/${phase}{/:token}`, (incoming, response) => admit(phase, incoming, response));
+  app.use((_incoming, _response, next) => next(notFound));
+  app.use((error: unknown, _incoming: Request, response: Response, _next: NextFunction) => {
+    const { status, message } = asHttpError(error);
+    metrics.rejected(status);
+    send(response, status, 'text/plain; charset=utf-8', `${message}\n`);
+  });
+  return app;
+}
