@@ -82,13 +82,20 @@ export function connect(credentials: Credentials): Api {
     signal: AbortSignal,
   ): Promise<IncomingMessage> {
     const { query, body, contentType = 'application/json' } = options;
-    const headers = { accept: 'application/json, */*', 'content-type': contentType, 'user-agent': 'kube-usher' };
+    const payload = body === undefined ? '' : JSON.stringify(body);
+    const headers = {
+      accept: 'application/json, */*',
+      'content-type': contentType,
+      // Node works this out for a POST, but would send the body of a DELETE without it.
+      'content-length': Buffer.byteLength(payload),
+      'user-agent': 'kube-usher',
+    };
     const settings: https.RequestOptions = { method, headers, signal };
     await credentials.applyToHTTPSOptions(settings);
     const url = `${server}${path}${query ? `?${new URLSearchParams(query)}` : ''}`;
     const request = transport.request(url, proxyUrl ? settings : { ...settings, agent: pool });
     // A request that is aborted while it waits for a connection reports that only once it gets one.
-    request.on('error', () => undefined).end(body === undefined ? undefined : JSON.stringify(body));
+    request.on('error', () => undefined).end(payload);
     try {
       const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
       return response;

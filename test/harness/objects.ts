@@ -77,7 +77,7 @@ export function review(object: Manifest, more: { oldObject?: unknown; [field: st
     request: {
       uid: 'c0ffee00-0000-4000-8000-000000000001',
       kind: { group, version, kind: object.kind },
-      name: object.metadata?.name,
+      name: typeof object.metadata?.name === 'string' ? object.metadata.name : undefined,
       namespace: object.kind === 'Job' ? (object.metadata?.namespace ?? 'default') : undefined,
       operation: more.oldObject ? 'UPDATE' : 'CREATE',
       userInfo: { username: 'jane', groups: ['devs'] },

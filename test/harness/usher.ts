@@ -4,7 +4,7 @@ import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ControlPlane } from './control-plane.ts';
 import { request } from './http.ts';
-import { job } from './objects.ts';
+import { collectionPath, job, operation } from './objects.ts';
 import { scratch, USHER } from './paths.ts';
 import { freePort, type RunOptions, run, start, until } from './processes.ts';
 
@@ -87,6 +87,14 @@ export async function startWebhook(cluster: ControlPlane, { args = [], ...option
     server,
   );
   return server;
+}
+
+/** Waits until the API server acts on the validating configuration too, which it loads separately. Needs the CRDs. */
+export function validatingHookActive(cluster: ControlPlane) {
+  const probe = operation('probe', {});
+  const isRefused = async () =>
+    (await cluster.call('POST', `${collectionPath(probe)}?dryRun=All`, { body: probe })).status === 403;
+  return until('the API server to call the validating hook', isRefused);
 }
 
 /** Stops a webhook and deletes its registration. */

@@ -1,0 +1,161 @@
+import { describe, expect, test } from 'vitest';
+import { mutate, patched, storedOperation, update } from '../harness/engine.ts';
+import { BETA_OS, job, node, OS, requiredAffinity, taskGroup } from '../harness/objects.ts';
+
+const POD = '/spec/template/spec';
+const stored = async (object, scene = {}) => (await mutate(object, scene)).object;
+const markers = ({ metadata }) => Object.keys(metadata.annotations ?? {}).filter((key) => /added|mutated-by/.test(key));
+
+test('an update gains nothing that the stored object lacks', async () => {
+  expect(await update(job('a'), job('a'))).toMatchObject({ outcome: undefined, patch: [] });
+});
+
+test.each([
+  ['version', { version: '1.34.3' }],
+  ['mode', { settings: { rules: { 'job-os-label': 'off' } } }],
+  ['exemptions', { settings: { exempt: { users: ['*'] } } }],
+])("what we added comes back, whatever today's %s", async (_, scene) => {
+  const before = await stored(job('a'), { version: '1.21.2' });
+  expect((await update(before, job('a'), scene)).object).toEqual(before);
+  expect(before.spec.template.spec.nodeSelector).toEqual({ [BETA_OS]: 'linux' });
+});
+
+test('a forged marker restores only what a rule may write', async () => {
+  const annotations = {
+    'kube-usher.io/added': '/spec/backoffLimit,/spec/template/spec/nodeSelector/disk,/metadata/labels/a,,x',
+  };
+  const before = job('a', {
+    metadata: { annotations, labels: { a: 'b' } },
+    spec: { backoffLimit: 1 },
+    pod: { nodeSelector: { disk: 'ssd' } },
+  });
+  expect((await update(before, job('a'))).object).toEqual(job('a', { metadata: { annotations } }));
+});
+
+test('a lost or altered marker comes back, and that is recorded', async () => {
+  const before = await stored(job('a'));
+  const altered = { ...before, metadata: { name: 'a', annotations: { 'kube-usher.io/added': 'x' } } };
+  expect(await update(before, altered)).toMatchObject({
+    object: before,
+    outcome: 'mutated',
+    findings: [{ rule: 'markers' }],
+  });
+});
+
+describe('a TaskGroup', () => {
+  const manifest = taskGroup('up-01-upgrade-cp-1', { owner: 'up' });
+  const scene = { objects: [storedOperation('up')] };
+
+  test('gets everything back from a replace', async () => {
+    const before = await stored(manifest, scene);
+    expect((await update(before, manifest, scene)).object).toEqual(before);
+  });
+
+  test.each(['/metadata/labels/team', '/metadata/ownerReferences'])(
+    'loses %s for good when the markers stay',
+    async (path) => {
+      const before = await stored(manifest, scene);
+      const after = patched(before, { op: 'remove', path });
+      expect((await update(before, after, scene)).patch).toEqual([]);
+      expect((await update(after, manifest, scene)).object).toEqual(after);
+    },
+  );
+
+  test.each([
+    ['is gone', []],
+    ['was recreated', [storedOperation('up', undefined, { uid: 'another' })]],
+    ['is being deleted', [storedOperation('up', undefined, { deletionTimestamp: '2024-01-01T00:00:00Z' })]],
+  ])('gets no reference back to an owner that %s', async (_, objects) => {
+    expect(
+      (await update(await stored(manifest, scene), manifest, { objects })).object.metadata.ownerReferences,
+    ).toBeUndefined();
+  });
+
+  test('gets no second controller, and causes no look-up while it is being deleted', async () => {
+    const before = await stored(manifest, scene);
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'Node', name: 'n', uid: 'u', controller: true }];
+    expect(
+      (await update(before, taskGroup('a', { metadata: { ownerReferences } }), scene)).object.metadata.ownerReferences,
+    ).toEqual(ownerReferences);
+    const deleting = patched(before, { op: 'add', path: '/metadata/deletionTimestamp', value: '2024-01-01T00:00:00Z' });
+    expect((await update(deleting, manifest, { facts: { owner: () => expect.unreachable() } })).outcome).toBe(
+      'mutated',
+    );
+  });
+
+  test("keeps a value set on purpose, which from then on is the user's", async () => {
+    const before = await stored(manifest, scene);
+    const changed = (
+      await update(before, patched(before, { op: 'add', path: '/spec/nodeFilter', value: 'All' }), scene)
+    ).object;
+    expect(changed.spec.nodeFilter).toBe('All');
+    expect((await update(changed, manifest, scene)).object.spec.nodeFilter).toBeUndefined();
+  });
+});
+
+describe.each([
+  ['label', {}],
+  [
+    'affinity',
+    {
+      managedFields: [
+        { operation: 'Apply', fieldsV1: { 'f:spec': { 'f:template': { 'f:spec': { 'f:nodeSelector': {} } } } } },
+      ],
+    },
+  ],
+])('a suspended Job with our %s', (form, metadata) => {
+  const manifest = job('a', {
+    metadata,
+    spec: { suspend: true },
+    pod: { nodeSelector: { zone: 'a' } },
+    template: { metadata: {} },
+  });
+  const objects = [
+    node('l', 'linux', { labels: { zone: 'a', disk: 'ssd' } }),
+    node('w', 'windows', { labels: { zone: 'a', pool: 'win' } }),
+  ];
+  const optOut = { op: 'add', path: '/metadata/annotations/kube-usher.io~1os', value: 'none' } as const;
+  const byOtherRoute =
+    form === 'label'
+      ? { path: `${POD}/affinity`, value: requiredAffinity([{ key: OS, operator: 'In', values: ['windows'] }]) }
+      : { path: `${POD}/nodeSelector/kubernetes.io~1os`, value: 'windows' };
+
+  test.each([
+    ['picks an OS by the other route', byOtherRoute],
+    ['picks one by the beta key', { path: `${POD}/nodeSelector/beta.kubernetes.io~1os`, value: 'windows' }],
+    ['picks a Windows pool', { path: `${POD}/nodeSelector/pool`, value: 'win' }],
+    ['states Windows', { path: '/spec/template/metadata/annotations', value: { 'kube-usher.io/os': 'windows' } }],
+    ['opts out', optOut],
+  ])('loses it when it %s', async (_, change) => {
+    const before = await stored(manifest, { objects });
+    const { object, changes } = await update(before, patched(before, { op: 'add', ...change }), { objects });
+    expect(JSON.stringify(object.spec)).not.toContain('linux');
+    expect(JSON.stringify(object.spec)).not.toMatch(/\[]|\[{}]/);
+    expect([markers(object), changes.length, changes[0].after]).toEqual([[], 1, undefined]);
+  });
+
+  test('keeps it through a change that fits it, and when only the cluster has changed', async () => {
+    const before = await stored(manifest, { objects });
+    expect(
+      (
+        await update(before, patched(before, { op: 'add', path: `${POD}/nodeSelector/disk`, value: 'ssd' }), {
+          objects,
+        })
+      ).patch,
+    ).toEqual([]);
+    expect((await update(before, manifest, { objects: objects.slice(1) })).object).toEqual(before);
+  });
+
+  test('keeps it where the template cannot change', async () => {
+    const before = await stored(manifest, { objects });
+    const started = { ...before, status: { startTime: '2024-01-01T00:00:00Z' } };
+    const running = patched(before, { op: 'add', path: '/spec/suspend', value: false });
+    for (const [object, version] of [
+      [started, '1.34.3'],
+      [running, '1.34.3'],
+      [before, '1.22.4'],
+    ]) {
+      expect((await update(object, patched(object, optOut), { objects, version })).patch).toEqual([]);
+    }
+  });
+});
