@@ -3,7 +3,7 @@ import { build } from 'esbuild';
 
 await rm('dist', { recursive: true, force: true });
 await build({
-  entryPoints: { usher: 'src/cli/main.ts' },
+  entryPoints: { usher: 'src/cli/main.ts', 'audit-store-worker': 'src/audit/sinks/store-worker.ts' },
   outdir: 'dist',
   bundle: true,
   // Each command loads only its own chunks, so `usher check` never pays for the cluster client.
@@ -18,5 +18,15 @@ await build({
   banner: {
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
+  logLevel: 'warning',
+});
+await build({
+  entryPoints: ['index.html', 'page.ts', 'page.css', 'icon.svg'].map((file) => `src/audit/page/${file}`),
+  outdir: 'dist/audit-page',
+  bundle: true,
+  format: 'esm',
+  target: 'es2023',
+  minify: true,
+  loader: { '.html': 'copy', '.svg': 'copy' },
   logLevel: 'warning',
 });

@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type AuditRecord, RECORD_VERSION, type Stamp } from './record.ts';
 import type { Batch, Sink } from './sink.ts';
 
 /** The longest that an answer waits for its record. */
 const MAX_WAIT_MS = 50;
+/** The longest that shutdown waits for the sinks. */
+const MAX_CLOSE_MS = 3000;
 
 export interface TrailOptions {
   instance: string;
@@ -24,6 +27,8 @@ export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
   let open: { batch: Batch; written: Promise<void> } | undefined;
   // A sink that has overrun the wait is not waited for again until it catches up.
   const stalled = new Set<Sink>();
+  const undelivered = new Map(sinks.map((sink) => [sink, 0]));
+  const owe = (sink: Sink, count: number): unknown => undelivered.set(sink, (undelivered.get(sink) ?? 0) + count);
 
   function flush(batch: Batch, release: () => void): void {
     const awaited = new Set(sinks.filter((sink) => sink.blocking && !stalled.has(sink)));
@@ -37,8 +42,10 @@ export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
       release();
     };
     for (const sink of sinks) {
-      sink.write(batch, (error) => {
-        if (error) onDrop(sink.name, batch.count, error);
+      owe(sink, batch.count);
+      sink.write(batch, (error, lost = batch.count) => {
+        owe(sink, -batch.count);
+        if (error) onDrop(sink.name, lost, error);
         else stalled.delete(sink);
         awaited.delete(sink);
         releaseIfDone();
@@ -76,7 +83,13 @@ export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
     },
     async close() {
       await open?.written;
-      await Promise.all(sinks.map((sink) => sink.close()));
+      const deadline = new AbortController();
+      const closed = Promise.allSettled(sinks.map((sink) => sink.close()));
+      await Promise.race([closed, sleep(MAX_CLOSE_MS, undefined, { signal: deadline.signal })]);
+      deadline.abort();
+      for (const [{ name }, count] of undelivered) {
+        if (count) onDrop(name, count, new Error('it had not taken them by shutdown'));
+      }
     },
   };
 }

@@ -1,3 +1,60 @@
-import { Command } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
+import { followOption, withFilters, withLogs, withOutput, withSource } from '../audit/options.ts';
 
-export const command: Command = new Command('audit');
+function subcommand(name: string, description: string, examples: string[]): Command {
+  const lines = examples.map((example) => `  usher audit ${name} ${example}`.trimEnd());
+  return new Command(name).description(description).addHelpText('after', `\nExamples:\n${lines.join('\n')}`);
+}
+
+function parsePort(value: string): number {
+  if (!/^\d{1,5}$/.test(value) || Number(value) > 65535) throw new InvalidArgumentError('Expected a port number.');
+  return Number(value);
+}
+
+// Each subcommand loads its own libraries, so reading a file never pays for a database or a web server.
+
+const list = subcommand('list', 'the records that match, oldest first', [
+  '--namespace shop --since 7d',
+  '--file audit.log --kind Job --name migrate',
+  '--store audit.db --rule job-os-label --outcome would-mutate --output csv',
+  '--follow',
+]);
+withOutput(
+  withFilters(withSource(list).addOption(followOption())).option(
+    '--events',
+    'include starts, stops and changes of settings',
+  ),
+  ['table', 'json', 'csv'],
+).action(async (flags) => (await import('../audit/list.ts')).list(flags));
+
+const show = subcommand('show', 'one record: who, why, before and after', ['3f9c2a71', '3f9c2a71 --store audit.db']);
+withOutput(withSource(show.argument('<id>', "a record's id, or its first characters")), ['text', 'json']).action(
+  async (id, flags) => (await import('../audit/show.ts')).show(id, flags),
+);
+
+const stats = subcommand('stats', 'counts, changes of settings, gaps, and replicas that ended without a stop', [
+  '--since 24h',
+  '--store audit.db --outcome would-deny --output json',
+]);
+withOutput(withFilters(withSource(stats)), ['table', 'json']).action(async (flags) =>
+  (await import('../audit/stats.ts')).stats(flags),
+);
+
+const load = subcommand('import', "add records, and the API server's audit log, to a store; a repeat adds nothing", [
+  '--store audit.db',
+  '--store audit.db --file audit.log.1.gz --file kube-apiserver-audit.log',
+]).option('--store <url>', 'the SQLite file or postgres:// URL to add to (default: USHER_AUDIT_STORE)');
+withLogs(load).action(async (flags) => (await import('../audit/import.ts')).importLogs(flags));
+
+const ui = subcommand('ui', 'browse the records in a page that only you can open', ['--follow', '--store audit.db']);
+withSource(ui.option('--port <port>', 'the port on 127.0.0.1; 0 takes a free one', parsePort, 0))
+  .addOption(followOption())
+  .action(async (flags) => (await import('../audit/ui.ts')).ui(flags));
+
+export const command: Command = new Command('audit')
+  .description('query the audit trail: what the webhook changed, for whom, and why')
+  .addHelpText(
+    'after',
+    '\nExamples:\n  usher audit list --namespace shop --since 7d\n  usher audit ui --store audit.db',
+  );
+for (const each of [list, show, stats, load, ui]) command.addCommand(each);

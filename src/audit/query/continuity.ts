@@ -1,0 +1,89 @@
+// Whether anything is missing. Only a filter's period applies: leaving records out must not make a gap.
+
+import type { EventRecord } from '../record.ts';
+import { type Filter, overlaps } from './filter.ts';
+import type { Period } from './source.ts';
+import type { Span } from './spans.ts';
+import { later } from './time.ts';
+
+export interface Gap {
+  instance: string;
+  firstSeq: number;
+  lastSeq: number;
+  /** The time of the record before it. Absent when the source lacks the instance's beginning. */
+  after?: string;
+  before: string;
+}
+
+/** A replica whose records end without a `stop`, and which is not known to be running. */
+export interface Unstopped {
+  instance: string;
+  lastSeq: number;
+  lastTime: string;
+  /** `replaced`: its host has started another since. `unknown`: it was killed, or it still runs. */
+  state: 'ended' | 'replaced' | 'unknown';
+}
+
+export interface Continuity {
+  /** Absent when the source has no records. */
+  covers?: Period;
+  gaps: Gap[];
+  unstopped: Unstopped[];
+}
+
+export interface Known {
+  spans: ReadonlyMap<string, readonly Span[]>;
+  events: readonly EventRecord[];
+  /** What retention has removed is not missing. */
+  expiredBefore?: number;
+  alive?(instance: string): boolean | undefined;
+}
+
+export function hostOf(instance: string): string {
+  return instance.replace(/\/[^/]*$/, '');
+}
+
+export function missingIn(gaps: readonly Gap[]): number {
+  return gaps.reduce((sum, { firstSeq, lastSeq }) => sum + lastSeq - firstSeq + 1, 0);
+}
+
+function gapsOf(instance: string, spans: readonly Span[]): Gap[] {
+  return spans.flatMap(({ first, firstTime }, index) => {
+    const { last = 0, lastTime } = spans[index - 1] ?? {};
+    return first > last + 1
+      ? [{ instance, firstSeq: last + 1, lastSeq: first - 1, after: lastTime, before: firstTime }]
+      : [];
+  });
+}
+
+function unstoppedOf({ spans, events, alive }: Known): Unstopped[] {
+  const stopped = new Set(events.filter(({ event }) => event === 'stop').map(({ instance }) => instance));
+  const starts = events.filter(({ event }) => event === 'start');
+  return [...spans].flatMap(([instance, runs]) => {
+    const end = runs.at(-1);
+    const running = alive?.(instance);
+    if (!end || running || stopped.has(instance)) return [];
+    const replaced = starts.some((start) => start.time > end.lastTime && hostOf(start.instance) === hostOf(instance));
+    const state = running === false ? 'ended' : replaced ? 'replaced' : 'unknown';
+    return [{ instance, lastSeq: end.last, lastTime: end.lastTime, state }];
+  });
+}
+
+export function continuityOf(known: Known, filter: Filter): Continuity {
+  const expired = known.expiredBefore === undefined ? '' : new Date(known.expiredBefore).toISOString();
+  const times = [...known.spans.values()]
+    .flat()
+    .flatMap(({ firstTime, lastTime }) => [firstTime, lastTime])
+    .sort();
+  const [first, last] = [times[0], times.at(-1)];
+  return {
+    covers: first && last ? { first: later(first, expired), last } : undefined,
+    gaps: [...known.spans]
+      .flatMap(([instance, spans]) => gapsOf(instance, spans))
+      .filter(({ after, before }) => (after ?? before) >= expired && overlaps(filter, after, before))
+      .sort((a, b) => a.before.localeCompare(b.before)),
+    unstopped: unstoppedOf(known)
+      .filter(({ lastTime }) => lastTime >= expired && overlaps(filter, lastTime, lastTime))
+      .sort((a, b) => a.lastTime.localeCompare(b.lastTime)),
+  };
+}

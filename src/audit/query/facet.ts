@@ -1,0 +1,66 @@
+import type { Finding, Outcome } from '../../admission/decision.ts';
+import type { AdmissionRecord } from '../record.ts';
+import type { Filter } from './filter.ts';
+import { type Entry, isCall } from './source.ts';
+
+export type Verdict = Pick<Finding, 'rule' | 'outcome'>;
+
+/** All that filters and counts look at, but for time and name. A record is its own facet. */
+export interface Facet {
+  kind: string;
+  namespace?: string;
+  user: { username: string };
+  dryRun: boolean;
+  outcome: Outcome;
+  findings: readonly Verdict[];
+}
+
+export function distinctVerdicts(findings: readonly Verdict[]): readonly Verdict[] {
+  if (findings.length < 2) return findings;
+  return [...new Map(findings.map((finding) => [`${finding.outcome} ${finding.rule}`, finding])).values()];
+}
+
+export function facetOf({ kind, namespace, user, dryRun, outcome, findings }: AdmissionRecord): Facet {
+  const verdicts = distinctVerdicts(findings).map((finding) => ({ rule: finding.rule, outcome: finding.outcome }));
+  return { kind, namespace, user: { username: user.username }, dryRun, outcome, findings: verdicts };
+}
+
+export function objectName({ name, generateName }: AdmissionRecord): string {
+  return name ?? generateName ?? '';
+}
+
+function among<T>(wanted: readonly T[] | undefined, value: T): boolean {
+  return !wanted || wanted.includes(value);
+}
+
+export function verdictMatches({ rule, outcome }: Filter, finding: Verdict): boolean {
+  return among(rule, finding.rule) && among(outcome, finding.outcome);
+}
+
+/** One rule's change must not hide what another would have done, so an outcome is looked for in the findings too. */
+export function facetMatcher(filter: Filter): (facet: Facet) => boolean {
+  const { user, namespace, rule, outcome, dryRuns = false } = filter;
+  const kinds = filter.kind?.map((kind) => kind.toLowerCase());
+  const judged = ({ findings, outcome: overall }: Facet): boolean =>
+    rule
+      ? findings.some((finding) => verdictMatches(filter, finding))
+      : among(outcome, overall) || findings.some((each) => each.outcome !== 'skipped' && among(outcome, each.outcome));
+  return (facet) =>
+    (dryRuns || !facet.dryRun) &&
+    among(user, facet.user.username) &&
+    among(namespace, facet.namespace ?? '') &&
+    (!kinds || kinds.includes(facet.kind.toLowerCase())) &&
+    judged(facet);
+}
+
+export function entryMatcher(filter: Filter): (entry: Entry) => boolean {
+  const matches = facetMatcher(filter);
+  // Every record spells its time alike, so the texts compare as the times do.
+  const [since = '', until = '~'] = [filter.since, filter.until].map((time) =>
+    time === undefined ? undefined : new Date(time).toISOString(),
+  );
+  return ({ record }) =>
+    record.time >= since &&
+    record.time < until &&
+    (isCall(record) ? matches(record) && among(filter.name, objectName(record)) : filter.events === true);
+}

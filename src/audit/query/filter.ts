@@ -1,0 +1,40 @@
+import { OUTCOMES, type Outcome } from '../../admission/decision.ts';
+
+/** A record must pass every field, and any one value of a list. */
+export interface Filter {
+  /** Milliseconds since 1970, inclusive. */
+  since?: number;
+  /** Exclusive. */
+  until?: number;
+  user?: string[];
+  namespace?: string[];
+  kind?: string[];
+  name?: string[];
+  rule?: string[];
+  outcome?: Outcome[];
+  dryRuns?: boolean;
+  /** Only the period applies to events. */
+  events?: boolean;
+}
+
+export const TEXT_FIELDS = ['user', 'namespace', 'kind', 'name', 'rule'] as const;
+
+export function parseOutcomes(text: string): Outcome[] {
+  return text.split(',').map((word) => {
+    const outcome = OUTCOMES.find((each) => each === word.trim());
+    if (!outcome) throw new Error(`expected one of ${OUTCOMES.join(', ')}`);
+    return outcome;
+  });
+}
+
+export function checkPeriod({ since, until }: Filter): void {
+  if (since === undefined || until === undefined || since < until) return;
+  const [start, end] = [since, until].map((time) => new Date(time).toISOString());
+  throw new Error(`the period is empty: since is ${start}, but until is ${end}`);
+}
+
+/** Whether any of the time from `first` to `last` lies in the filter's period. */
+export function overlaps({ since, until }: Filter, first: string | undefined, last: string): boolean {
+  if (since !== undefined && Date.parse(last) < since) return false;
+  return until === undefined || first === undefined || Date.parse(first) < until;
+}

@@ -1,0 +1,54 @@
+import type { EventRecord } from '../record.ts';
+import { type Continuity, continuityOf, type Known } from './continuity.ts';
+import { entryMatcher } from './facet.ts';
+import type { Filter } from './filter.ts';
+import { settingsChanges } from './settings-history.ts';
+import { type Entry, isCall, type Source } from './source.ts';
+import { addSpan, type Span } from './spans.ts';
+import { createTally } from './tally.ts';
+
+const MAX_FOUND = 10;
+
+/** Answers in one pass, with memory for gaps and events but not for calls. A record that comes twice counts once. */
+export function logSource(batches: AsyncIterable<Entry[]>, alive?: Known['alive']): Source {
+  const spans = new Map<string, Span[]>();
+  const events: EventRecord[] = [];
+
+  function isNew({ record }: Entry): boolean {
+    const { instance, seq, time } = record;
+    if (!spans.has(instance)) spans.set(instance, []);
+    const added = addSpan(spans.get(instance) as Span[], { first: seq, last: seq, firstTime: time, lastTime: time });
+    if (added && !isCall(record)) events.push(record);
+    return added;
+  }
+
+  async function* matching(matches: (entry: Entry) => boolean): AsyncGenerator<Entry[]> {
+    for await (const batch of batches) {
+      const found = batch.filter((entry) => isNew(entry) && matches(entry));
+      if (found.length) yield found;
+    }
+  }
+
+  const continuity = async (filter: Filter): Promise<Continuity> => continuityOf({ spans, events, alive }, filter);
+
+  return {
+    entries: (filter) => matching(entryMatcher(filter)),
+    async find(idStart) {
+      const found: Entry[] = [];
+      for await (const batch of matching(({ record }) => record.id.startsWith(idStart))) {
+        if (found.push(...batch.slice(0, MAX_FOUND)) >= MAX_FOUND) break;
+      }
+      return found;
+    },
+    async stats(filter) {
+      const tally = createTally(filter);
+      for await (const batch of matching(entryMatcher(filter))) {
+        for (const { record } of batch) if (isCall(record)) tally.add(record, 1);
+      }
+      return { ...(await continuity(filter)), counts: tally.counts(), settings: settingsChanges(events, filter) };
+    },
+    continuity,
+    reconcile: async () => undefined,
+    close: async () => undefined,
+  };
+}

@@ -1,0 +1,35 @@
+const UNIT_MS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const MAX_DURATION_MS = 100 * 365 * 86_400_000;
+const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/;
+
+/** Milliseconds, from such as `90m`, `7d` or `1h30m`. */
+export function parseDuration(text: string): number | undefined {
+  if (!/^(\d+[smhdw])+$/.test(text)) return undefined;
+  const parts = [...text.matchAll(/(\d+)(\w)/g)];
+  const total = parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0);
+  return total <= MAX_DURATION_MS ? total : undefined;
+}
+
+/** A time ago, or a date and time. Records are shown in UTC, so a time without a zone is in UTC too. */
+export function parseTime(text: string, now: number): number {
+  const ago = parseDuration(text.trim());
+  if (ago !== undefined) return now - ago;
+  const [, date, clock = '00:00', zone = 'Z'] = TIME.exec(text.trim().toUpperCase()) ?? [];
+  const time = Date.parse(`${date}T${clock}${zone}`);
+  // Date.parse takes 30 February for a day in March.
+  if (date && !Number.isNaN(time) && new Date(date).toISOString().startsWith(date)) return time;
+  throw new Error('expected a time ago, such as 90m or 7d, or a UTC time, such as 2027-01-31 or 2027-01-31T14:00');
+}
+
+export function earlier(a: string, b: string): string {
+  return a.localeCompare(b) < 0 ? a : b;
+}
+
+export function later(a: string, b: string): string {
+  return earlier(a, b) === a ? b : a;
+}
+
+/** To the second, in UTC. */
+export function shortTime(time: string): string {
+  return `${time.slice(0, 19)}Z`;
+}

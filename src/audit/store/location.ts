@@ -1,0 +1,43 @@
+import { resolve } from 'node:path';
+
+export interface StoreLocation {
+  dialect: 'sqlite' | 'postgres';
+  /** An absolute path, or a URL that may hold a password. */
+  address: string;
+  /** Safe to show. */
+  label: string;
+}
+
+const EXPECTED = 'expected the path of an SQLite file, or postgres://USER:PASSWORD@HOST/DATABASE';
+
+/** An SQLite database that lasts as long as its connection, and that no other process can open. */
+export const TEMPORARY: StoreLocation = { dialect: 'sqlite', address: '', label: 'the temporary store' };
+
+/** Its errors never quote the text, since a mistyped URL still holds its password. */
+export function parseLocation(text: string): StoreLocation {
+  if (/^postgres(ql)?:\/\//i.test(text)) {
+    const url = URL.canParse(text) ? new URL(text) : undefined;
+    // An unescaped / ? or # in a password moves part of it into the host, and the @ past it.
+    if (
+      !url ||
+      `${url.pathname}${url.hash}`.includes('@') ||
+      /^\?[^=]*@/.test(url.search) ||
+      (url.search.includes('@') && !url.pathname)
+    ) {
+      throw new Error(`the store's URL is malformed: ${EXPECTED}, with any / ? # or @ in the password percent-encoded`);
+    }
+    return { dialect: 'postgres', address: text, label: `postgres://${url.host}${url.pathname}` };
+  }
+  if (!text || /:\/\/|^\s*(postgres(ql)?|sqlite|file):|:[^/\\]*@|\bpassword=|^:memory:$/i.test(text)) {
+    throw new Error(`the store is not understood: ${EXPECTED}`);
+  }
+  return { dialect: 'sqlite', address: resolve(text), label: text };
+}
+
+/** An error that already names its store. */
+export class StoreError extends Error {}
+
+export function describeFailure({ label }: StoreLocation, error: unknown): string {
+  const { message, code } = error as NodeJS.ErrnoException;
+  return error instanceof StoreError ? message : `${label}: ${message || code}`;
+}

@@ -1,0 +1,65 @@
+// Finds the unbroken runs of `seq` from the rows themselves, so that a row deleted by hand shows as a gap too.
+
+import { sql } from 'kysely';
+import { addSpan, type Span } from '../query/spans.ts';
+import type { Db } from './database.ts';
+
+/** A range with a hole is split into this many, until it is short enough to read. */
+const FAN_OUT = 16;
+const SHORT = 128;
+
+async function instances(db: Db): Promise<string[]> {
+  // Hops along the index, where DISTINCT would read all of it.
+  const { rows } = await sql<{ instance: string }>`
+    with recursive hop(instance) as (
+      select min(instance) from usher_records
+      union all
+      select (select min(instance) from usher_records where instance > hop.instance) from hop where instance is not null)
+    select instance from hop where instance is not null`.execute(db);
+  return rows.map(({ instance }) => instance);
+}
+
+async function spansOf(db: Db, instance: string): Promise<Span[]> {
+  const spans: Span[] = [];
+  const range = (low: number, high: number): unknown =>
+    sql`from usher_records where instance = ${instance} and seq between ${low} and ${high}`;
+  const add = (first: Point, last: Point): unknown =>
+    addSpan(spans, { first: first.seq, last: last.seq, firstTime: iso(first), lastTime: iso(last) });
+
+  async function search(low: number, high: number): Promise<void> {
+    const points = sql<Point>`select seq, time ${range(low, high)} order by seq`;
+    if (high - low < SHORT) {
+      for (const point of (await points.execute(db)).rows) add(point, point);
+      return;
+    }
+    const { rows } = await sql<Point & { total: number }>`
+      select seq, time, (select count(*) ${range(low, high)}) as total from (
+        select * from (${points} limit 1) as lowest union all select * from (${points} desc limit 1) as highest) as ends
+      order by seq`.execute(db);
+    const [first, last] = rows;
+    if (!first || !last) return;
+    const width = last.seq - first.seq + 1;
+    if (first.total === width) return void add(first, last);
+    const step = Math.ceil(width / FAN_OUT);
+    for (let start = first.seq; start <= last.seq; start += step)
+      await search(start, Math.min(start + step - 1, last.seq));
+  }
+
+  await search(1, Number.MAX_SAFE_INTEGER);
+  return spans;
+}
+
+interface Point {
+  seq: number;
+  time: number;
+}
+
+function iso({ time }: Point): string {
+  return new Date(time).toISOString();
+}
+
+export async function readSpans(db: Db): Promise<Map<string, Span[]>> {
+  const spans = new Map<string, Span[]>();
+  for (const instance of await instances(db)) spans.set(instance, await spansOf(db, instance));
+  return spans;
+}

@@ -1,0 +1,52 @@
+import { counted, numeral } from '../../audit/query/wording.ts';
+import { type Database, openDatabase } from '../../audit/store/database.ts';
+import { createLoader, type Loaded } from '../../audit/store/load.ts';
+import { parseLocation } from '../../audit/store/location.ts';
+import { addApiPeriod } from '../../audit/store/write.ts';
+import { print, progressLine, remark } from '../output/terminal.ts';
+import { type Logs, openLogs } from './logs.ts';
+import type { SourceFlags } from './options.ts';
+import { reportReadings } from './remarks.ts';
+
+/** Where there is no terminal to redraw, such as in a Job's log. */
+const PLAIN_PROGRESS_MS = 10_000;
+
+export async function load({ present, readings }: Logs, database: Database): Promise<Loaded> {
+  const loader = createLoader(database);
+  const progress = progressLine();
+  let remarkedAt = Date.now();
+  try {
+    for (const log of present) {
+      for await (const found of log) {
+        await loader.add(found);
+        const lines = readings.reduce((sum, reading) => sum + reading.lines, 0);
+        const text = `read ${counted(loader.loaded.records, 'record')} in ${counted(lines, 'line')}`;
+        progress.update(text);
+        if (process.stderr.isTTY || Date.now() - remarkedAt < PLAIN_PROGRESS_MS) continue;
+        remarkedAt = Date.now();
+        remark(text);
+      }
+    }
+    await loader.flush();
+  } finally {
+    progress.clear();
+  }
+  // Last, so that an import that is interrupted makes no record look unaccounted for.
+  for (const { apiPeriod } of readings) if (apiPeriod) await addApiPeriod(database, apiPeriod);
+  reportReadings(readings, true);
+  return loader.loaded;
+}
+
+export async function importLogs(flags: SourceFlags): Promise<void> {
+  const store = flags.store ?? process.env.USHER_AUDIT_STORE;
+  if (!store) throw new Error('name the store to import into, with --store or USHER_AUDIT_STORE');
+  const location = parseLocation(store);
+  const logs = await openLogs(flags);
+  const database = await openDatabase(location, 'import');
+  const { records, newRecords, requests, newRequests } = await load(logs, database).finally(database.close);
+  const summary = (added: number, all: number, noun: string): string =>
+    `Added ${counted(added, noun)}; ${numeral(all - added)} already in the store.\n`;
+  await print(summary(newRecords, records, 'record'));
+  if (logs.readings.some(({ apiEvents }) => apiEvents))
+    await print(summary(newRequests, requests, 'API server request'));
+}

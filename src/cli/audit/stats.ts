@@ -1,0 +1,83 @@
+import { checkPeriod } from '../../audit/query/filter.ts';
+import type { Excerpt, Reconciliation, Stats } from '../../audit/query/source.ts';
+import type { Count } from '../../audit/query/tally.ts';
+import { shortTime } from '../../audit/query/time.ts';
+import {
+  counted,
+  gapText,
+  numeral,
+  requestText,
+  settingsText,
+  unaccountedText,
+  unstoppedText,
+} from '../../audit/query/wording.ts';
+import { paint, print, printable, table } from '../output/terminal.ts';
+import type { QueryFlags } from './options.ts';
+import { reportCoverage } from './remarks.ts';
+import { querySource } from './source.ts';
+
+function countTable(title: string, counts: readonly Count[]): string {
+  return table(
+    [title, 'RECORDS'],
+    counts.map(({ name, count }) => [name || '(none)', numeral(count)]),
+  );
+}
+
+function section(title: string, lines: readonly string[]): string {
+  if (!lines.length) return `${paint('bold', `${title}:`)} none\n`;
+  return `${paint('bold', `${title}:`)}\n${lines.map((line) => `  ${printable(line)}\n`).join('')}`;
+}
+
+function excerptLines<T>({ total, latest }: Excerpt<T>, text: (item: T) => string): string[] {
+  const more = total > latest.length ? [`and ${numeral(total - latest.length)} earlier`] : [];
+  return [...latest.map(text), ...more];
+}
+
+function countSections({ counts }: Stats): string[] {
+  if (!counts.total) return [];
+  const rules = counts.rules.map(({ rule, outcome, count, namespaces, users }) => [
+    rule,
+    outcome,
+    ...[count, namespaces.filter(({ name }) => name).length, users.length].map(numeral),
+  ]);
+  return [
+    table(['RULE', 'OUTCOME', 'RECORDS', 'NAMESPACES', 'USERS'], rules),
+    countTable('OUTCOME', counts.outcomes),
+    countTable('NAMESPACE', counts.namespaces),
+    countTable('USER', counts.users),
+  ];
+}
+
+function apiServerSections({ covers, bypassed, unrecorded, unaccounted }: Reconciliation): string[] {
+  return [
+    `The API server's log covers ${shortTime(covers.first)} to ${shortTime(covers.last)}.\n`,
+    section('Writes that bypassed the webhook', excerptLines(bypassed, requestText)),
+    section('Requests whose record is missing', excerptLines(unrecorded, requestText)),
+    section('Records that no request accounts for', excerptLines(unaccounted, unaccountedText)),
+  ];
+}
+
+function textOf(stats: Stats, apiServer: Reconciliation | undefined): string {
+  const { covers, counts } = stats;
+  const period = covers ? ` The source covers ${shortTime(covers.first)} to ${shortTime(covers.last)}.` : '';
+  return [
+    `${counted(counts.total, 'matching record')}.${period}\n`,
+    ...countSections(stats),
+    section('Changes of settings', stats.settings.map(settingsText)),
+    section('Gaps', stats.gaps.map(gapText)),
+    section('Replicas without a stop', stats.unstopped.map(unstoppedText)),
+    ...(apiServer ? apiServerSections(apiServer) : []),
+  ].join('\n');
+}
+
+export function stats(flags: QueryFlags<'table' | 'json'>): Promise<void> {
+  checkPeriod(flags);
+  return querySource(flags, async (source, fromPods) => {
+    const found = await source.stats(flags);
+    const apiServer = await source.reconcile(flags);
+    const { covers, counts, settings, gaps, unstopped } = found;
+    const json = (): string => printable(JSON.stringify({ covers, counts, settings, gaps, unstopped, apiServer }));
+    await print(flags.output === 'json' ? `${json()}\n` : textOf(found, apiServer));
+    reportCoverage({ ...found, gaps: [] }, flags, fromPods);
+  });
+}
