@@ -20,7 +20,7 @@ export interface AdmissionAppOptions {
   facts: ClusterFacts;
   settings(): Settings;
   /** Whether the last segment of a path, absent in a bare `/mutate`, may be answered. */
-  acceptsToken(token: string | undefined): boolean;
+  acceptsToken(token: string | undefined): boolean | Promise<boolean>;
   trail: Trail;
   metrics: Metrics;
   log: Logger;
@@ -49,7 +49,8 @@ export function createAdmissionApp(options: AdmissionAppOptions): Express {
 
   async function admit(phase: Phase, incoming: Request<{ token?: string }>, response: Response): Promise<void> {
     const started = performance.now();
-    if (!options.acceptsToken(incoming.params.token)) throw notFound;
+    const accepted = options.acceptsToken(incoming.params.token);
+    if (accepted !== true && !(await accepted)) throw notFound;
     const request = readReview(await readBody(incoming));
     const settings = options.settings();
     const decision = await engine(phase, request, { settings, facts, timeoutMs: timeoutMsOf(incoming.url) });

@@ -1,5 +1,12 @@
 const POLL_MS = 500;
 
+/** A value that can be replaced while we run. */
+export interface Live<T> {
+  current(): T;
+  /** Called after another value has come into force. */
+  onChange(listener: () => void): void;
+}
+
 export interface ReloadOptions {
   /** The content of the files, as one string. May throw. */
   read(): string;

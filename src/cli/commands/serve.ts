@@ -1,14 +1,16 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { isDnsSubdomain } from '../../kube/metadata.ts';
 import type { Address } from '../../server/listener.ts';
 import { clusterVersionOption, contextOption, kubeconfigOption, repeatable } from '../flags.ts';
+import { parseNamespace } from '../serve/flags.ts';
 import { serve } from '../serve/run.ts';
+
+const MAX_SECONDS = 3600;
 
 function parseAddress(value: string): Address {
   const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(value) ?? [];
   if (port === undefined || Number(port) > 65535)
     throw new InvalidArgumentError('Expected HOST:PORT, such as 127.0.0.1:8443.');
-  return { host: bracketed ?? (plain || '0.0.0.0'), port: Number(port) };
+  return { host: bracketed ?? (plain || '::'), port: Number(port) };
 }
 
 function addressOption(flags: string, description: string, fallback: string): Option {
@@ -23,10 +25,12 @@ function parseUrl(value: string): string {
   return url.href.replace(/\/+$/, '');
 }
 
-function parseNamespace(value: string): string {
-  if (!isDnsSubdomain(value) || value.includes('.'))
-    throw new InvalidArgumentError('Expected the name of a namespace.');
-  return value;
+function secondsOption(name: string, description: string, fallback: number, least: number): Option {
+  return new Option(`${name} <seconds>`, description).default(fallback).argParser((value) => {
+    if (!/^\d+(\.\d+)?$/.test(value) || Number(value) < least || Number(value) > MAX_SECONDS)
+      throw new InvalidArgumentError(`Expected a number of seconds from ${least} to ${MAX_SECONDS}.`);
+    return Number(value);
+  });
 }
 
 export const command: Command = new Command('serve')
@@ -44,6 +48,10 @@ export const command: Command = new Command('serve')
   )
   .option('--url <url>', 'run outside the cluster, and register the webhook at this base URL', parseUrl)
   .option('--tls-dir <dir>', 'your own tls.crt, tls.key and ca.crt (standalone default: certs, filled when empty)')
+  .option('--client-ca <file>', 'answer only callers with a client certificate from this CA, reloaded on change')
+  .addOption(secondsOption('--rotation-overlap', 'how long an old token or CA stays good beside the new', 60, 1))
+  .addOption(secondsOption('--shutdown-delay', 'how long to go on answering after SIGTERM, while unready', 0, 0))
+  .addOption(secondsOption('--max-connection-age', 'when to have a caller reconnect, which spreads the load', 120, 1))
   .option('--fail-closed', 'refuse a write when a rule cannot answer, except for Jobs in kube-system')
   .addOption(clusterVersionOption('the version to assume (default: discovered; standalone: a current one)'))
   .option(

@@ -1,3 +1,5 @@
+import { InvalidArgumentError } from 'commander';
+import { isDnsSubdomain } from '../../kube/metadata.ts';
 import type { ClusterVersion } from '../../kube/version.ts';
 import type { Address } from '../../server/listener.ts';
 import type { ClusterFlags } from '../flags.ts';
@@ -8,10 +10,21 @@ export interface ServeFlags extends ClusterFlags {
   namespace?: string;
   url?: string;
   tlsDir?: string;
+  clientCa?: string;
+  /** In seconds, as are the next two. */
+  rotationOverlap: number;
+  shutdownDelay: number;
+  maxConnectionAge: number;
   failClosed?: boolean;
   clusterVersion?: ClusterVersion;
   objects?: string[];
   config?: string;
   auditFile?: string;
   auditStore?: string;
+}
+
+export function parseNamespace(value: string): string {
+  if (!isDnsSubdomain(value) || value.includes('.'))
+    throw new InvalidArgumentError('Expected the name of a namespace.');
+  return value;
 }

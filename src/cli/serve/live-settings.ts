@@ -2,14 +2,10 @@ import type { Logger } from 'pino';
 import { Gauge, type Registry } from 'prom-client';
 import { resolveSettings, type Settings } from '../../admission/settings.ts';
 import { parseSettings } from '../../admission/settings-text.ts';
-import { reloadOnChange } from '../../server/reload.ts';
+import { type Live, reloadOnChange } from '../../server/reload.ts';
 import { readTextFile } from '../text-file.ts';
 
-export interface LiveSettings {
-  current(): Settings;
-  /** Called after other values have come into force. */
-  onChange(listener: () => void): void;
-}
+export type LiveSettings = Live<Settings>;
 
 /** A bad file is an error at start. Later it leaves the last good settings in force. */
 export function liveSettings(file: string | undefined, registry: Registry, log: Logger): LiveSettings {

@@ -1,4 +1,5 @@
 import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createEngine } from '../../admission/engine.ts';
 import type { EventRecord } from '../../audit/record.ts';
 import { podNamespace } from '../../cluster/pod.ts';
@@ -6,12 +7,16 @@ import { createAdmissionApp } from '../../server/admission-app.ts';
 import { createHealthApp } from '../../server/health-app.ts';
 import { createTlsServer, formatAddress, listen } from '../../server/listener.ts';
 import { createMetrics } from '../../server/metrics.ts';
+import { reportServer } from '../../server/state-metrics.ts';
 import { createLog } from '../log.ts';
 import { VERSION } from '../version.ts';
 import { openTrail } from './audit-trail.ts';
 import type { ServeFlags } from './flags.ts';
 import { liveSettings } from './live-settings.ts';
+import { liveClientCa } from './live-tls.ts';
 import type { Parts, Surroundings } from './surroundings.ts';
+
+const MAX_FLUSH_MS = 10_000;
 
 /** KUBECONFIG is never read: starting a webhook must not change whichever cluster the shell points at. */
 async function surroundingsOf(parts: Parts): Promise<Surroundings> {
@@ -30,13 +35,26 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const log = createLog();
   const metrics = createMetrics();
   const settings = liveSettings(flags.config, metrics.registry, log);
-  let ready = false;
+  const clientCa = flags.clientCa === undefined ? undefined : liveClientCa(flags.clientCa, log);
+  let [ready, stopping] = [false, false];
+  let finish = async (): Promise<void> => undefined;
+
+  // The first process of a container ignores any signal that it has no handler for.
+  async function stop(): Promise<void> {
+    if (stopping) return;
+    stopping = true;
+    await finish();
+    process.exit();
+  }
+  process.on('SIGTERM', stop).on('SIGINT', stop);
+
   const health = await listen(
-    createServer(createHealthApp(metrics.registry, () => ready)),
+    createServer(createHealthApp(metrics.registry, () => ready && !stopping)),
     flags.healthListen,
     '--health-listen',
   );
-  const { facts, pair, acceptsToken, announce } = await surroundingsOf({ flags, settings, metrics, log });
+  const { facts, pair, acceptsToken, announce, retire } = await surroundingsOf({ flags, settings, metrics, log });
+  reportServer(metrics.registry, { version: VERSION, clusterVersion: () => facts.version().text, pair: pair.current });
 
   const trail = await openTrail(flags, metrics, log);
   const recordEvent = (event: EventRecord['event']): Promise<void> => {
@@ -45,19 +63,19 @@ export async function serve(flags: ServeFlags): Promise<void> {
   };
   const engine = createEngine({ failClosed });
   const app = createAdmissionApp({ engine, facts, settings: settings.current, acceptsToken, trail, metrics, log });
-  const server = createTlsServer(app, pair);
+  const { server, drain } = createTlsServer(app, { pair, clientCa, maxConnectionAgeMs: flags.maxConnectionAge * 1000 });
   const address = await listen(server, flags.listen, '--listen');
   await recordEvent('start');
   settings.onChange(() => recordEvent('settings'));
 
-  async function stop(): Promise<void> {
-    ready = false;
-    await new Promise((resolve) => server.close(resolve));
+  finish = async () => {
+    log.info('stopping');
+    retire?.();
+    await drain(flags.shutdownDelay * 1000);
     await recordEvent('stop');
-    await trail.close();
-    process.exit();
-  }
-  process.once('SIGTERM', stop).once('SIGINT', stop);
+    // A sink whose reader has stalled would never close.
+    await Promise.race([trail.close(), sleep(MAX_FLUSH_MS)]);
+  };
 
   await announce(address);
   ready = true;

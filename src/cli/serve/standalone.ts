@@ -1,9 +1,11 @@
 import { resolve } from 'node:path';
+import type { Logger } from 'pino';
 import { REVIEW_API_VERSION } from '../../admission/review.ts';
 import { fileFacts } from '../../cluster/file-facts.ts';
-import { existingTlsFiles, LOCAL_HOSTS, readTlsDir, writeTlsDir } from '../../pki/tls-dir.ts';
+import { existingTlsFiles, hostsToRenew, LOCAL_HOSTS, readTlsDir, writeTlsDir } from '../../pki/tls-dir.ts';
 import { type Address, formatAddress } from '../../server/listener.ts';
 import { readObjects } from '../object-files.ts';
+import { liveTlsDir } from './live-tls.ts';
 import type { Parts, Surroundings } from './surroundings.ts';
 
 const ANY_ADDRESS = ['0.0.0.0', '::'];
@@ -26,22 +28,31 @@ function curlLine({ host, port }: Address, tlsDir: string): string {
   return `curl --cacert ${quoted(resolve(tlsDir, 'ca.crt'))} ${quoted(url)} -H 'content-type: application/json' -d ${quoted(review)}`;
 }
 
+/** Fills a folder that is empty, or that holds only an expired set of our own. */
+async function fillTlsDir(dir: string, { host }: Address, log: Logger): Promise<void> {
+  const hosts = existingTlsFiles(dir).length
+    ? hostsToRenew(readTlsDir(dir), new Date())
+    : [...new Set([...LOCAL_HOSTS, ...(ANY_ADDRESS.includes(host) ? [] : [host])])];
+  if (!hosts) return;
+  const { issueServingPair } = await import('../../pki/issue.ts');
+  await writeTlsDir(dir, await issueServingPair(hosts));
+  log.info(`wrote a new CA and serving pair to ${dir}`);
+}
+
 export async function standalone({ flags, log }: Parts): Promise<Surroundings> {
   const { tlsDir = 'certs', objects = [], clusterVersion, listen } = flags;
   const facts = fileFacts(readObjects(objects), clusterVersion);
   if (!clusterVersion)
     log.info(`no cluster: assuming Kubernetes ${facts.version().text}; set another with --cluster-version`);
-  if (!existingTlsFiles(tlsDir).length) {
-    const { issueServingPair } = await import('../../pki/issue.ts');
-    const hosts = new Set([...LOCAL_HOSTS, ...(ANY_ADDRESS.includes(listen.host) ? [] : [listen.host])]);
-    await writeTlsDir(tlsDir, await issueServingPair([...hosts]));
-    log.info(`wrote a new CA and serving pair to ${tlsDir}`);
-  }
+  await fillTlsDir(tlsDir, listen, log);
+  const pair = liveTlsDir(tlsDir, log);
+  if (!pair.current().ca) log.warn(`${tlsDir} has no ca.crt; callers must already trust the issuer of tls.crt`);
   return {
     facts,
-    pair: await readTlsDir(tlsDir),
+    pair,
     acceptsToken: (token) => token === undefined,
     async announce(address) {
+      if (!pair.current().ca || flags.clientCa) return;
       process.stderr.write(`\nTry it:\n\n${curlLine(address, tlsDir)}\n\n`);
     },
   };

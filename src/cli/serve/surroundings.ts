@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
 import type { ClusterFacts } from '../../kube/facts.ts';
-import type { Pair } from '../../pki/issue.ts';
+import type { ServingPair } from '../../pki/issue.ts';
 import type { Address } from '../../server/listener.ts';
 import type { Metrics } from '../../server/metrics.ts';
+import type { Live } from '../../server/reload.ts';
 import type { ServeFlags } from './flags.ts';
 import type { LiveSettings } from './live-settings.ts';
 
@@ -16,8 +17,10 @@ export interface Parts {
 /** What differs between a webhook that stands alone and one that serves a cluster. */
 export interface Surroundings {
   facts: ClusterFacts;
-  pair: Pair;
-  acceptsToken(token: string | undefined): boolean;
+  pair: Live<ServingPair>;
+  acceptsToken(token: string | undefined): boolean | Promise<boolean>;
   /** Called once TLS is served. */
   announce(address: Address): Promise<void>;
+  /** Called when shutdown begins, while requests are still answered. */
+  retire?(): void;
 }
