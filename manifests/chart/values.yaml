@@ -1,0 +1,98 @@
+# No image is published: build one with the Dockerfile, push it, and name it here.
+image:
+  repository: kube-usher
+  # Default: the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+# The settings file: defaultOs, rules, exempt and owners. Pods take up a change without a restart.
+settings: {}
+
+# The resource name of an owner kind that is not its regular English plural, such as `Chassis.example.com: chassis`.
+ownerResources: {}
+
+# Refuse writes while the webhook cannot answer, except for Jobs in kube-system.
+failClosed: false
+
+# Only Jobs in namespaces that match are sent to the webhook. Its own namespace never is.
+namespaceSelector: {}
+
+# Annotations for both webhook configurations.
+webhookAnnotations: {}
+
+# Of the container and the Service. Private GKE lets the API server through to 10250.
+port: 10250
+healthPort: 8080
+
+# For clusters whose API server cannot reach pod addresses. Needs another port, since the kubelet has 10250.
+hostNetwork: false
+
+tls:
+  # builtin: the webhook issues and rotates its own. cert-manager: it does. secret: you do.
+  source: builtin
+  # For cert-manager. Default: a self-signed CA made for this purpose.
+  issuerRef: {}
+  # For secret: a Secret with tls.crt and tls.key, and the PEM of the CA that signed it.
+  secretName: ""
+  caBundle: ""
+
+# The PEM of a CA. When set, the API server must present a client certificate from it.
+clientCa: ""
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may call the webhook, such as `- ipBlock: {cidr: 10.0.0.0/28}`. Required when enabled.
+  apiServer: []
+  # Peers that may read the metrics. Default: any.
+  metrics: []
+
+# Without a store, audit records last as long as the cluster keeps pod logs.
+auditStore:
+  # A Secret that holds a postgres:// URL.
+  secretName: ""
+  secretKey: url
+  # An SQLite file on a volume, for a single replica. The claim outlives an uninstall.
+  sqlite:
+    enabled: false
+    size: 5Gi
+    storageClassName: ""
+
+# These two need the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+# Default: a class of our own, just below the system's.
+priorityClassName: ""
+
+# How long a stopping pod goes on answering, while the Service stops sending to it.
+shutdownDelaySeconds: 10
+
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+podLabels: {}
+# Merged over the defaults, which pass the restricted Pod Security level.
+podSecurityContext: {}
+extraArgs: []

@@ -1,0 +1,68 @@
+// The shape of the chart's values. values.yaml has their defaults and meanings.
+
+import * as z from 'zod';
+import { settingsSchema } from '../src/admission/settings.ts';
+
+const text = z.string();
+const flag = z.boolean();
+const textMap = z.record(text, text);
+const anyMap = z.record(text, z.unknown());
+const maps = z.array(anyMap);
+const port = z.int().min(1024).max(65535);
+const certificates = text.regex(/^$|-----BEGIN CERTIFICATE-----/);
+const requirement = z.strictObject({
+  key: text,
+  operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
+  values: z.array(text).optional(),
+});
+
+const values = z.strictObject({
+  image: z.strictObject({
+    repository: text.min(1),
+    tag: text,
+    digest: text,
+    pullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']),
+  }),
+  imagePullSecrets: z.array(z.strictObject({ name: text })),
+  replicas: z.int().min(0).max(1000),
+  settings: settingsSchema,
+  ownerResources: z.record(text, text.regex(/^[a-z][-a-z0-9]*$/)),
+  failClosed: flag,
+  namespaceSelector: z.strictObject({ matchLabels: textMap, matchExpressions: z.array(requirement) }).partial(),
+  webhookAnnotations: textMap,
+  port,
+  healthPort: port,
+  hostNetwork: flag,
+  tls: z.strictObject({
+    source: z.enum(['builtin', 'cert-manager', 'secret']),
+    issuerRef: z.strictObject({ name: text, kind: text, group: text }).partial(),
+    secretName: text,
+    caBundle: certificates,
+  }),
+  clientCa: certificates,
+  networkPolicy: z.strictObject({ enabled: flag, apiServer: maps, metrics: maps }),
+  auditStore: z.strictObject({
+    secretName: text,
+    secretKey: text.min(1),
+    sqlite: z.strictObject({ enabled: flag, size: text, storageClassName: text }),
+  }),
+  serviceMonitor: z.strictObject({ enabled: flag, interval: text, labels: textMap }),
+  alerts: z.strictObject({ enabled: flag, labels: textMap }),
+  dashboard: z.strictObject({ enabled: flag, labels: textMap }),
+  resources: anyMap,
+  priorityClassName: text,
+  shutdownDelaySeconds: z.int().min(0).max(3600),
+  nodeSelector: textMap,
+  tolerations: maps,
+  affinity: anyMap,
+  podAnnotations: textMap,
+  podLabels: textMap,
+  podSecurityContext: anyMap,
+  extraArgs: z.array(text),
+  // Helm adds this to the values of a subchart.
+  global: anyMap.optional(),
+});
+
+export function valuesSchema(): object {
+  return { title: 'kube-usher chart values', ...z.toJSONSchema(values, { target: 'draft-7' }) };
+}

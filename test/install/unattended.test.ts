@@ -1,0 +1,259 @@
+import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect } from 'node:tls';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { certificatesIn } from '../../src/pki/inspect.ts';
+import { DAY_MS, issueLeaf } from '../../src/pki/issue.ts';
+import { createNodes, describeCluster } from '../harness/cluster-suite.ts';
+import { request } from '../harness/http.ts';
+import { job, node, review } from '../harness/objects.ts';
+import { freePort, until } from '../harness/processes.ts';
+import { helmProgram, NEW } from '../harness/programs.ts';
+import type { Serving } from '../harness/usher.ts';
+import {
+  accountKubeconfig,
+  type Deployment,
+  encoded,
+  forwarder,
+  HOST,
+  helmInstall,
+  MUTATING,
+  NS,
+  resourceVersions,
+  runDeployment,
+  secret,
+  secretPath,
+  succeeds,
+  tryJob,
+  untilCalled,
+  VALIDATING,
+  webhooks,
+} from './support/installation.ts';
+
+const VALUES = { failClosed: true, shutdownDelaySeconds: 1, extraArgs: ['--rotation-overlap=2'] };
+
+async function servedCertificate({ url }: Serving) {
+  const socket = connect({ port: Number(new URL(url).port), host: '127.0.0.1', rejectUnauthorized: false });
+  await once(socket, 'secureConnect');
+  const certificate = socket.getPeerX509Certificate()?.toString();
+  socket.destroy();
+  return certificate;
+}
+
+describeCluster('running unattended, failing closed', NEW, (cluster) => {
+  describe.skipIf(!helmProgram())('three replicas', () => {
+    let deployment: Deployment;
+    const tls = () => secret(cluster, 'kube-usher-tls');
+    const tokens = () => secret(cluster, 'kube-usher-token');
+    const rotate = (name: string, what: string) =>
+      succeeds(cluster.kubectl(['-n', NS, 'annotate', 'secret', name, `kube-usher.io/rotate=${what}`]));
+    const post = async (pod: Serving, path: string) =>
+      request(pod.url + path, { ca: (await tls())['ca.crt'], servername: HOST, body: review(job('stranger')) });
+
+    function untilSettled() {
+      return until('every rotation to end', async () => {
+        const [{ 'ca.crt': ca = '', 'tls.crt': cert }, { token, previous }] = [await tls(), await tokens()];
+        const published = (await webhooks(cluster)).every(
+          ({ clientConfig }) => atob(clientConfig.caBundle) === ca && clientConfig.service.path.endsWith(token),
+        );
+        const served = await Promise.all(deployment.endpoints.map(servedCertificate));
+        return published && !previous && certificatesIn(ca).length === 1 && served.every((each) => each === cert);
+      });
+    }
+
+    /** Two writers create Jobs before, during and after `disturb`, and every one must be admitted and changed. */
+    async function expectNoFailedWrite(disturb: () => Promise<unknown>) {
+      const complaints: string[] = [];
+      let [count, last] = [0, Number.POSITIVE_INFINITY];
+      const writers = [1, 2].map(async () => {
+        while (count++ < last) {
+          const complaint = await tryJob(cluster, '');
+          if (complaint) complaints.push(complaint);
+          await sleep(20);
+        }
+      });
+      try {
+        await until('the first writes', () => count > 4);
+        await disturb();
+      } finally {
+        last = count + 10;
+        await Promise.all(writers);
+      }
+      expect(complaints).toEqual([]);
+    }
+
+    beforeAll(async () => {
+      await helmInstall(cluster, VALUES);
+      deployment = await runDeployment(cluster);
+      await Promise.all([1, 2, 3].map(() => deployment.startPod()));
+      await untilCalled(cluster);
+    });
+    afterAll(() => deployment?.stop());
+
+    test('started at once on an empty cluster, they agree on one CA', async () => {
+      const fillers = deployment.all
+        .flatMap((pod) => pod.logs())
+        .filter(({ msg, secret }) => msg === 'filled a Secret' && secret === 'kube-usher-tls');
+      expect(fillers).toHaveLength(1);
+      const { 'tls.crt': cert, 'ca.crt': ca = '' } = await tls();
+      expect(certificatesIn(ca)).toHaveLength(1);
+      expect(await Promise.all(deployment.all.map(servedCertificate))).toEqual([cert, cert, cert]);
+    });
+
+    test('a leaf near its end is renewed in place, with no failed write', async () => {
+      const { 'ca.crt': cert = '', 'ca.key': key = '' } = await tls();
+      const leaf = await issueLeaf({ cert, key }, [HOST], { now: new Date(), lifetimeMs: 30 * DAY_MS });
+      await expectNoFailedWrite(async () => {
+        const body = { data: encoded({ 'tls.crt': leaf.cert, 'tls.key': leaf.key }) };
+        await cluster.call('PATCH', secretPath('kube-usher-tls'), { body });
+        await until('a new leaf', async () => (await tls())['tls.crt'] !== leaf.cert);
+        await untilSettled();
+      });
+      const renewed = await tls();
+      expect(renewed['ca.crt']).toBe(cert);
+      expect(Date.parse(new X509Certificate(renewed['tls.crt'] ?? '').validTo)).toBeGreaterThan(
+        Date.now() + 360 * DAY_MS,
+      );
+    });
+
+    test('the CA is replaced with no failed write', async () => {
+      const old = (await tls())['ca.crt'] ?? '';
+      await expectNoFailedWrite(async () => {
+        await rotate('kube-usher-tls', 'ca');
+        await until('the old CA to be dropped', async () => !(await tls())['ca.crt']?.includes(old));
+        await untilSettled();
+      });
+    });
+
+    test('the token is replaced with no failed write, and the old one stops working', async () => {
+      const { token: old } = await tokens();
+      await expectNoFailedWrite(async () => {
+        await rotate('kube-usher-token', 'now');
+        await until('a new token', async () => (await tokens()).token !== old);
+        await untilSettled();
+      });
+      for (const pod of deployment.endpoints) {
+        await expect.poll(async () => (await post(pod, `/mutate/${old}`)).status).toBe(404);
+      }
+    });
+
+    test('a rolling restart fails no write, and replaces the token', async () => {
+      const { token: old } = await tokens();
+      await expectNoFailedWrite(async () => {
+        for (const pod of [...deployment.endpoints]) {
+          await deployment.startPod();
+          expect((await deployment.deletePod(pod)).code).toBe(0);
+          expect(pod.events().at(-1).event).toBe('stop');
+        }
+      });
+      expect((await tokens()).token).not.toBe(old);
+    });
+
+    test('deleted Secrets are restored with no failed write', async () => {
+      await untilSettled();
+      const before = [await tls(), await tokens()];
+      await expectNoFailedWrite(async () => {
+        for (const name of ['kube-usher-tls', 'kube-usher-token']) await cluster.call('DELETE', secretPath(name));
+        await expect.poll(async () => [await tls(), await tokens()]).toEqual(before);
+      });
+    });
+
+    test('a wiped caBundle and path are back within 5 s', async () => {
+      const before = await webhooks(cluster);
+      const body = ['0/clientConfig/caBundle', '2/clientConfig/service/path'].map((field) => ({
+        op: 'remove',
+        path: `/webhooks/${field}`,
+      }));
+      for (const path of [MUTATING, VALIDATING]) {
+        const { status } = await cluster.call('PATCH', path, { body, contentType: 'application/json-patch+json' });
+        expect(status).toBe(200);
+      }
+      await expect.poll(() => webhooks(cluster), { timeout: 5000 }).toEqual(before);
+      await untilCalled(cluster);
+    });
+
+    test("someone else's selector term and entry stay as they are, with no write loop", async () => {
+      const term = { key: 'control-plane', operator: 'DoesNotExist' };
+      const service = { name: 'other', namespace: NS, port: 443 };
+      const foreign = { name: 'other.example.com', sideEffects: 'None', admissionReviewVersions: ['v1'] };
+      const body = [
+        { op: 'add', path: '/webhooks/0/namespaceSelector/matchExpressions/-', value: term },
+        { op: 'add', path: '/webhooks/1', value: { ...foreign, clientConfig: { service } } },
+        { op: 'remove', path: '/webhooks/0/clientConfig/caBundle' },
+      ];
+      await cluster.call('PATCH', MUTATING, { body, contentType: 'application/json-patch+json' });
+      await until('the repair', async () => (await webhooks(cluster))[0].clientConfig.caBundle);
+      const versions = await resourceVersions(cluster);
+      const writes = () => deployment.endpoints.flatMap((pod) => pod.logs()).length;
+      // Each replica looks again every second.
+      await sleep(500);
+      const before = writes();
+      await sleep(2000);
+      expect([await resourceVersions(cluster), writes()]).toEqual([versions, before]);
+      const [first, second] = await webhooks(cluster);
+      expect(first.namespaceSelector.matchExpressions).toContainEqual(term);
+      expect(second.clientConfig).toEqual({ service });
+      const removal = [{ op: 'remove', path: '/webhooks/1' }];
+      await cluster.call('PATCH', MUTATING, { body: removal, contentType: 'application/json-patch+json' });
+    });
+
+    test('a caller without the token gets nothing and leaves no record', async () => {
+      const pod = deployment.endpoints[0] as Serving;
+      const { token = '' } = await tokens();
+      const wrong = ['', '/', `/${'0'.repeat(32)}`, `/${token.slice(1)}`, `/${token}0`, `/${'é'.repeat(32)}`];
+      for (const path of ['/', ...wrong.flatMap((each) => [`/mutate${each}`, `/validate${each}`])]) {
+        expect(await post(pod, encodeURI(path))).toMatchObject({ status: 404, text: 'not found\n' });
+      }
+      expect((await post(pod, `/mutate/${token}`)).status).toBe(200);
+      await expect.poll(() => pod.records().filter(({ name }) => name === 'stranger')).toHaveLength(1);
+    });
+
+    test('a replica whose watches are stuck still answers to a new token', async () => {
+      const port = await freePort();
+      const link = forwarder(() => Number(new URL(cluster.url).port));
+      await link.listen('127.0.0.1', port);
+      const kubeconfig = await accountKubeconfig(cluster, 'kube-usher', `https://127.0.0.1:${port}`);
+      const pod = await deployment.startPod('--kubeconfig', kubeconfig, '--rotation-overlap=3600');
+      deployment.endpoints.pop();
+      await untilSettled();
+      // Its watches break, and it can only start them again after a pause.
+      for (const socket of link.sockets) socket.destroy();
+      const token = 'a'.repeat(32);
+      const previous = (await tokens()).token ?? '';
+      const ca = (await tls())['ca.crt'];
+      await cluster.call('PATCH', secretPath('kube-usher-token'), { body: { data: encoded({ token, previous }) } });
+      const answer = await request(`${pod.url}/mutate/${token}`, { ca, servername: HOST, body: review(job('early')) });
+      await pod.stop('SIGKILL');
+      link.close();
+      expect(answer.status).toBe(200);
+    });
+
+    test('after a restart of the API server, they recover and see a new node', async () => {
+      await cluster.stopApiServer();
+      await cluster.startApiServer();
+      await untilCalled(cluster);
+      const labels = { 'node-role.kubernetes.io/control-plane': '' };
+      await createNodes(cluster, [node('late', 'linux', { labels, kubeletVersion: 'v1.33.1' })]);
+      for (const pod of deployment.endpoints) {
+        await expect.poll(() => pod.metrics()).toContain('usher_cluster_version_info{version="1.33.1"} 1');
+        expect(await pod.metrics()).not.toContain('version="1.34.3"');
+      }
+    });
+
+    test('deleted configurations are not recreated, and then neither are the Secrets', async () => {
+      const kinds = 'mutatingwebhookconfiguration,validatingwebhookconfiguration';
+      await succeeds(cluster.kubectl(['delete', kinds, 'kube-usher']));
+      for (const pod of deployment.endpoints) await expect.poll(() => pod.metrics()).toContain('usher_registered 0');
+      await cluster.call('DELETE', secretPath('kube-usher-tls'));
+      await sleep(1500);
+      expect([await webhooks(cluster), await tls()]).toEqual([[], {}]);
+    });
+
+    test('no replica ever printed a token', () => {
+      const output = deployment.all.map((pod) => pod.output.stdout + pod.output.stderr).join('');
+      expect(output).toContain('rotated a Secret');
+      expect(output).not.toMatch(/[0-9a-f]{32}/);
+    });
+  });
+});
