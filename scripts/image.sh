@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Builds the Dockerfile with buildah, runs the result and sends it a review. Needs root, and pulls no image:
+# the base is made here, from conda-forge's Node 24 and this machine's shell and C library.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+work=$(mktemp -d)
+server=
+cleanup() {
+  [[ -z $server ]] || kill "$server" 2>/dev/null || true
+  wait
+  rm -rf "$work"
+}
+trap cleanup EXIT
+export BUILDAH_ISOLATION=chroot
+buildah=(buildah --storage-driver vfs --root "$work/storage" --runroot "$work/run")
+
+node24=${XDG_CACHE_HOME:-$HOME/.cache}/kube-usher/nodejs-24
+[[ -x $node24/bin/node ]] || micromamba create -q -y -p "$node24" --override-channels -c conda-forge nodejs=24
+
+base=$("${buildah[@]}" from scratch)
+root=$("${buildah[@]}" mount "$base")
+mkdir -p "$root"/{etc,root,tmp,usr/local/bin}
+chmod 755 "$root"
+chmod 1777 "$root/tmp"
+cp -a "$node24/lib" "$root/usr/local/"
+cp -a "$node24"/bin/{node,npm} "$root/usr/local/bin/"
+authorities=/etc/ssl/certs/ca-certificates.crt
+native=(node_modules/@libsql/linux-*-gnu/index.node)
+libraries=$(ldd /bin/sh /usr/bin/env "$node24/bin/node" "${native[@]}" | grep -oE '\s/(usr/)?lib\S+' | sort -u)
+# shellcheck disable=SC2086
+cp -L --parents /bin/sh /usr/bin/env "$authorities" $libraries "$root"
+"${buildah[@]}" config --env PATH=/usr/local/bin:/usr/bin:/bin --env HOME=/root "$base"
+"${buildah[@]}" commit -q --rm "$base" localhost/node-base >/dev/null
+
+# The build uses this machine's npm registry and cache, and trusts what it trusts.
+printf 'cafile=%s\nregistry=%s\n' "$authorities" "$(npm config get registry)" >"$work/npmrc"
+"${buildah[@]}" bud --pull-never --tag localhost/kube-usher \
+  --build-arg BUILD_IMAGE=localhost/node-base --build-arg RUNTIME_IMAGE=localhost/node-base \
+  --volume "$(npm config get cache):/root/.npm" --volume "$work/npmrc:/root/.npmrc:ro" .
+
+container=$("${buildah[@]}" from --pull-never localhost/kube-usher)
+mapfile -t entrypoint < <("${buildah[@]}" inspect --format '{{range .OCIv1.Config.Entrypoint}}{{println .}}{{end}}' "$container" | grep .)
+inside=("${buildah[@]}" run --volume "$work/data:/data" "$container" --)
+install -d -o 65532 "$work/data"
+# With nothing else writable to its user, the container runs as it would on a read-only root.
+chmod 755 "$("${buildah[@]}" mount "$container")/tmp"
+
+"${inside[@]}" node -e '
+  const assert = require("node:assert");
+  assert.match(process.version, /^v24\./);
+  assert.equal(process.getuid(), 65532);
+  assert.deepEqual(fs.readdirSync("/app"), ["dist", "node_modules", "package.json"]);
+  assert.throws(() => fs.writeFileSync("/app/dist/written", ""));
+  new (require("/app/node_modules/libsql"))(":memory:").exec("select 1");'
+
+"${inside[@]}" "${entrypoint[@]}" serve --listen 127.0.0.1:0 --health-listen 127.0.0.1:0 \
+  --tls-dir /data/tls --audit-store /data/audit.db >"$work/records" 2>"$work/log" &
+runner=$!
+server=$runner
+for _ in $(seq 300); do
+  if grep -q '"msg":"ready"' "$work/log" || ! kill -0 "$runner" 2>/dev/null; then break; fi
+  sleep 0.1
+done
+address=$(grep -oP '"listen":"\K[^"]+' "$work/log") || { cat "$work/log" >&2; exit 1; }
+review='{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"1","operation":"CREATE",
+  "kind":{"group":"batch","kind":"Job"},"namespace":"default","object":{"spec":{"template":{"spec":{}}}}}}'
+curl -fsS --noproxy '*' --cacert "$work/data/tls/ca.crt" -H 'content-type: application/json' -d "$review" \
+  "https://$address/mutate" | grep -q '"patchType":"JSONPatch"'
+echo "The image runs as user 65532 and answers; /app takes $(du -sh "$("${buildah[@]}" mount "$container")/app" | cut -f1)."
