@@ -21,7 +21,7 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: kube-usher
-  namespace: kube-usher
+  namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher
@@ -35,7 +35,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: kube-usher
-  namespace: kube-usher
+  namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher
@@ -44,7 +44,7 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: kube-usher-tls
-  namespace: kube-usher
+  namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher
@@ -54,7 +54,7 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: kube-usher-token
-  namespace: kube-usher
+  namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher
@@ -64,7 +64,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: kube-usher
-  namespace: kube-usher
+  namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher
@@ -158,13 +158,13 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: kube-usher
-    namespace: kube-usher
+    namespace: "kube-usher"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: kube-usher
-  namespace: kube-usher
+  namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher
@@ -187,7 +187,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: kube-usher
-  namespace: kube-usher
+  namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher
@@ -198,13 +198,13 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: kube-usher
-    namespace: kube-usher
+    namespace: "kube-usher"
 ---
 apiVersion: v1
 kind: Service
 metadata:
   name: kube-usher
-  namespace: kube-usher
+  namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher
@@ -223,7 +223,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: kube-usher
-  namespace: kube-usher
+  namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher

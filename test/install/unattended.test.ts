@@ -1,7 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect } from 'node:tls';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { certificatesIn } from '../../src/pki/inspect.ts';
 import { DAY_MS, issueLeaf } from '../../src/pki/issue.ts';
@@ -30,16 +28,9 @@ import {
   VALIDATING,
   webhooks,
 } from './support/installation.ts';
+import { servedCertificate } from './support/tls.ts';
 
-const VALUES = { failClosed: true, shutdownDelaySeconds: 1, extraArgs: ['--rotation-overlap=2'] };
-
-async function servedCertificate({ url }: Serving) {
-  const socket = connect({ port: Number(new URL(url).port), host: '127.0.0.1', rejectUnauthorized: false });
-  await once(socket, 'secureConnect');
-  const certificate = socket.getPeerX509Certificate()?.toString();
-  socket.destroy();
-  return certificate;
-}
+const VALUES = { failClosed: true, shutdownDelaySeconds: 3, extraArgs: ['--rotation-overlap=2'] };
 
 describeCluster('running unattended, failing closed', NEW, (cluster) => {
   describe.skipIf(!helmProgram())('three replicas', () => {
@@ -141,11 +132,12 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
     test('a rolling restart fails no write, and replaces the token', async () => {
       const { token: old } = await tokens();
       await expectNoFailedWrite(async () => {
-        for (const pod of [...deployment.endpoints]) {
+        const leaving = [...deployment.endpoints];
+        for (const pod of leaving) {
           await deployment.startPod();
-          expect((await deployment.deletePod(pod)).code).toBe(0);
-          expect(pod.events().at(-1).event).toBe('stop');
+          await deployment.deletePod(pod);
         }
+        for (const pod of leaving) expect([(await pod.exited).code, pod.events().at(-1).event]).toEqual([0, 'stop']);
       });
       expect((await tokens()).token).not.toBe(old);
     });
@@ -209,7 +201,7 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
       await expect.poll(() => pod.records().filter(({ name }) => name === 'stranger')).toHaveLength(1);
     });
 
-    test('a replica whose watches are stuck still answers to a new token', async () => {
+    test('a replica whose watches are broken still answers to a new token', async () => {
       const port = await freePort();
       const link = forwarder(() => Number(new URL(cluster.url).port));
       await link.listen('127.0.0.1', port);

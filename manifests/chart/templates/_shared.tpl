@@ -5,14 +5,14 @@ app.kubernetes.io/name: kube-usher
 {{/* No label names a version: a Secret that a pod has restored would then conflict with the next upgrade. */}}
 {{- define "usher.labels" -}}
 {{ include "usher.selector" . }}
-app.kubernetes.io/instance: {{ .Release.Name }}
+app.kubernetes.io/instance: {{ quote .Release.Name }}
 {{- end }}
 
 {{/* Takes the root, and optionally a name and more labels. */}}
 {{- define "usher.metadata" -}}
 name: {{ .name | default "kube-usher" }}
 {{- if not .clusterScoped }}
-namespace: {{ .root.Release.Namespace }}
+namespace: {{ quote .root.Release.Namespace }}
 {{- end }}
 labels:
   {{- merge (include "usher.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
@@ -49,6 +49,9 @@ labels:
 {{- end }}
 {{- if has $v.tls.secretName (list "kube-usher-tls" "kube-usher-token") }}
 {{- fail (printf "%s is a Secret that the webhook overwrites; give yours another name" $v.tls.secretName) }}
+{{- end }}
+{{- if contains "PRIVATE KEY" (print $v.clientCa $v.tls.caBundle) }}
+{{- fail "clientCa and tls.caBundle are published, so they must not hold a private key" }}
 {{- end }}
 {{- if and $v.auditStore.sqlite.enabled $v.auditStore.secretName }}
 {{- fail "choose one of auditStore.sqlite and auditStore.secretName" }}

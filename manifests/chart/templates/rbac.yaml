@@ -44,5 +44,5 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: kube-usher
-    namespace: {{ $.Release.Namespace }}
+    namespace: {{ quote $.Release.Namespace }}
 {{- end }}

@@ -139,10 +139,9 @@ export async function runDeployment(cluster: ControlPlane) {
     },
     /** As in a cluster, the pod gets its signal before the Service stops sending to it. */
     async deletePod(pod: Serving) {
-      const exited = pod.stop();
+      pod.child.kill('SIGTERM');
       await until('the pod to go unready', async () => (await fetch(`${pod.health}/readyz`)).status === 503, pod);
       endpoints.splice(endpoints.indexOf(pod), 1);
-      return exited;
     },
     async killPods() {
       endpoints.length = 0;
