@@ -1,29 +1,38 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseAllDocuments } from 'yaml';
-import { isObject, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
-import { readTextFile } from './text-file.ts';
+import type { JsonObject } from '../kube/json.ts';
+import { type ManifestDocument, readManifests } from '../manifest/manifests.ts';
+import { sourceOf } from '../manifest/source.ts';
+import { printable } from './output/terminal.ts';
+import { fileError, readTextFile } from './text-file.ts';
 
-function filesIn(path: string): string[] {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
-  return readdirSync(path)
-    .filter((name) => /\.(ya?ml|json)$/.test(name))
-    .sort()
-    .map((name) => join(path, name));
+/** A file itself, or the manifests in a folder. Links to folders inside it are not followed, since they may loop. */
+export function filesIn(path: string, recursive = false): string[] {
+  try {
+    if (!statSync(path).isDirectory()) return [path];
+    return readdirSync(path, { withFileTypes: true })
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .flatMap((entry) => {
+        if (entry.isDirectory()) return recursive ? filesIn(join(path, entry.name), true) : [];
+        return /\.(ya?ml|json)$/.test(entry.name) ? [join(path, entry.name)] : [];
+      });
+  } catch (error) {
+    throw fileError(path, error);
+  }
 }
 
-function objectsIn(file: string): JsonObject[] {
-  return parseAllDocuments(readTextFile(file), { version: '1.1', logLevel: 'error' }).flatMap((document) => {
-    const [error] = document.errors;
-    if (error) throw new Error(`${file}: ${error.message.split('\n')[0]}`);
-    const value: Json = document.toJS();
-    if (value === null) return [];
-    if (!isObject(value) || !textAt(value, ['kind'])) throw new Error(`${file}: a document has no kind`);
-    return textAt(value, ['kind'])?.endsWith('List') ? listAt(value, ['items']).filter(isObject) : [value];
-  });
+export function documentsIn(name: string, text: string = readTextFile(name)): ManifestDocument[] {
+  try {
+    return readManifests(sourceOf(name, text));
+  } catch (error) {
+    throw new Error(printable((error as Error).message), { cause: error });
+  }
 }
 
 /** The Kubernetes objects in these files and folders. */
 export function readObjects(paths: readonly string[]): JsonObject[] {
-  return paths.flatMap(filesIn).flatMap(objectsIn);
+  return paths
+    .flatMap((path) => filesIn(path))
+    .flatMap((file) => documentsIn(file))
+    .flatMap(({ manifests }) => manifests.map(({ object }) => object));
 }

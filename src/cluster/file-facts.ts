@@ -13,28 +13,34 @@ import { indexNodes, nodeFacts } from '../kube/node-index.ts';
 import { controlPlaneVersions } from '../kube/node-roles.ts';
 import { type ClusterVersion, CURRENT_VERSION, lowestVersion, parseVersion } from '../kube/version.ts';
 
-const NO_DEFAULTS: PodDefaults = namespaceDefaults(undefined);
+export const NO_DEFAULTS: PodDefaults = namespaceDefaults(undefined);
 
-function keyOf(kind: GroupKind, namespace: string | undefined, name: string | undefined): string {
+export function keyOf(kind: GroupKind, namespace: string | undefined, name: string | undefined): string {
   return `${formatGroupKind(kind)}/${namespace ?? ''}/${name}`;
 }
 
-function kindOf(object: JsonObject): GroupKind {
+export function kindOf(object: JsonObject): GroupKind {
   return { group: groupOf(textAt(object, ['apiVersion']) ?? ''), kind: textAt(object, ['kind']) ?? '' };
 }
 
 /**
  * The facts of an imagined cluster that holds these objects, and in which everyone may do everything.
  * Without a version it runs a current one, or that of its control-plane nodes if that is lower.
+ * Over a cluster `beneath`, the objects count as applied to it: an owner that is already there keeps its identity.
  */
-export function fileFacts(objects: readonly JsonObject[], fixed?: ClusterVersion): ClusterFacts {
+export function fileFacts(
+  objects: readonly JsonObject[],
+  fixed?: ClusterVersion,
+  beneath?: ClusterFacts,
+): ClusterFacts {
   const byName = <T>(kind: GroupKind, keep: (object: JsonObject) => T): Map<string | undefined, T> =>
     new Map(objects.filter((object) => hasKind(object, kind)).map((object) => [nameOf(object), keep(object)]));
   const nodes = [...byName({ group: '', kind: 'Node' }, nodeFacts).values()];
   const namespaces = byName({ group: '', kind: 'Namespace' }, namespaceDefaults);
   const runtimeClasses = byName({ group: 'node.k8s.io', kind: 'RuntimeClass' }, runtimeClassDefaults);
   const index = indexNodes(nodes);
-  const version = fixed ?? lowestVersion(parseVersion(CURRENT_VERSION) as ClusterVersion, controlPlaneVersions(nodes));
+  const assumed = beneath?.version() ?? (parseVersion(CURRENT_VERSION) as ClusterVersion);
+  const version = fixed ?? lowestVersion(assumed, controlPlaneVersions(nodes));
 
   const owners = new Map<string, JsonObject>();
   const namespacedKinds = new Set(['CronJob.batch', 'Job.batch']);
@@ -53,10 +59,13 @@ export function fileFacts(objects: readonly JsonObject[], fixed?: ClusterVersion
 
   return {
     version: () => version,
-    nodes: () => index,
-    namespace: async (name) => namespaces.get(name) ?? NO_DEFAULTS,
-    runtimeClass: (name) => runtimeClasses.get(name),
-    owner: async (query) => owner(query),
-    mayUpdateFinalizers: async () => true,
+    nodes: () => (beneath && !nodes.length ? beneath.nodes() : index),
+    namespace: async (name) => namespaces.get(name) ?? (await beneath?.namespace(name)) ?? NO_DEFAULTS,
+    runtimeClass: (name) => runtimeClasses.get(name) ?? beneath?.runtimeClass(name),
+    async owner(query, asker) {
+      const existing = await beneath?.owner(query, asker);
+      return existing && existing.state !== 'missing' ? existing : owner(query);
+    },
+    mayUpdateFinalizers: async (query, asker) => beneath?.mayUpdateFinalizers(query, asker) ?? true,
   };
 }

@@ -1,0 +1,51 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { resolveSettings, type Settings } from '../../admission/settings.ts';
+import { parseSettings } from '../../admission/settings-text.ts';
+import { isDnsSubdomain } from '../../kube/metadata.ts';
+import type { ClusterVersion } from '../../kube/version.ts';
+import type { ClusterFlags } from '../flags.ts';
+import { readTextFile } from '../text-file.ts';
+
+/** What `check` and `scan` are told of the webhook whose answers they give. */
+export interface WebhookFlags extends ClusterFlags {
+  config?: string;
+  clusterVersion?: ClusterVersion;
+  webhookNamespace: string;
+  namespace?: string;
+}
+
+export interface CheckFlags extends WebhookFlags {
+  output: 'diff' | 'yaml' | 'json' | 'sarif';
+  objects?: string[];
+  old?: string[];
+  user?: string;
+  status?: boolean;
+  serverSide?: boolean;
+  replace?: boolean;
+  recursive?: boolean;
+  trustUids?: boolean;
+  failOnChange?: boolean;
+}
+
+export function namespaceOption(flags: string, description: string): Option {
+  return new Option(flags, description).argParser((name): string => {
+    if (isDnsSubdomain(name) && !name.includes('.')) return name;
+    throw new InvalidArgumentError('Expected the name of a namespace.');
+  });
+}
+
+export function webhookNamespaceOption(): Option {
+  return namespaceOption('--webhook-namespace <name>', "the webhook's own, which it never sees").default('kube-usher');
+}
+
+export function configOption(): Option {
+  return new Option('--config <file>', "the webhook's settings (default: every rule in its default mode)");
+}
+
+export function outputOption(formats: readonly string[]): Option {
+  return new Option('-o, --output <format>', 'what to print').choices(formats).default(formats[0]);
+}
+
+export function settingsOf({ config }: WebhookFlags): Settings {
+  return config === undefined ? resolveSettings() : parseSettings(readTextFile(config), config);
+}

@@ -1,0 +1,87 @@
+import type { Settings } from '../../admission/settings.ts';
+import type { ClusterFacts } from '../../kube/facts.ts';
+import { familyOf, OPERATION, sameKind } from '../../kube/kinds.ts';
+import type { Manifest, ManifestDocument } from '../../manifest/manifests.ts';
+import { ExitCode } from '../exit-codes.ts';
+import { documentsIn, filesIn, readObjects } from '../object-files.ts';
+import { printable, remark } from '../output/terminal.ts';
+import { readStandardInput, STANDARD_INPUT } from '../text-file.ts';
+import { webhookFor } from './api-server.ts';
+import { diffOutput } from './diff-output.ts';
+import { factsOf, type LiveCluster } from './facts.ts';
+import { type CheckFlags, settingsOf } from './flags.ts';
+import { identityOf, isChanged, isDenied, judge, type Result } from './judge.ts';
+import { reportNotes } from './locate.ts';
+import { printAll } from './print-all.ts';
+import { recordOutput } from './record-output.ts';
+import { sarifOutput } from './sarif-output.ts';
+import { yamlOutput } from './yaml-output.ts';
+
+async function readInputs(paths: readonly string[], { recursive }: CheckFlags): Promise<ManifestDocument[]> {
+  const piped = paths.includes('-') ? await readStandardInput() : '';
+  const files = new Set(paths.flatMap((path) => (path === '-' ? [path] : filesIn(path, recursive))));
+  const documents = [...files].flatMap((file) =>
+    file === '-' ? documentsIn(STANDARD_INPUT, piped) : documentsIn(file),
+  );
+  // A renderer that failed earlier in a pipe must not look like a clean result.
+  if (documents.some(({ piece }) => piece.value !== null)) return documents;
+  const advice = files.size || recursive ? '' : '; add --recursive to read subfolders';
+  throw new Error(printable(`${paths.join(', ').replace(/^-$/, STANDARD_INPUT)}: no manifest found${advice}`));
+}
+
+async function openLive(flags: CheckFlags): Promise<LiveCluster | undefined> {
+  if (flags.context && !flags.kubeconfig) throw new Error('--context needs --kubeconfig');
+  return flags.kubeconfig ? (await import('./live-cluster.ts')).liveCluster(flags.kubeconfig, flags) : undefined;
+}
+
+async function judgeAll(manifests: readonly Manifest[], flags: CheckFlags, settings: Settings): Promise<Result[]> {
+  const old = readObjects(flags.old ?? []);
+  const live = await openLive(flags);
+  const facts = factsOf(
+    manifests.map(({ object }) => object),
+    flags,
+    live,
+  );
+  let lacksOperation = false;
+  const owner: ClusterFacts['owner'] = async (query, asker) => {
+    const lookup = await facts.owner(query, asker);
+    lacksOperation ||= lookup.state === 'missing' && sameKind(query, OPERATION);
+    return lookup;
+  };
+  const requester = { username: flags.user, namespace: flags.namespace ?? live?.namespace ?? 'default' };
+  const earlier = new Map(old.map((object) => [identityOf(object, requester), object]));
+  const scene = { webhook: webhookFor(settings, { ...facts, owner }), flags, requester, earlier };
+
+  const results: Result[] = [];
+  for (const manifest of manifests) {
+    lacksOperation = false;
+    const result = await judge(manifest, scene);
+    if (result)
+      results.push({ ...result, lacksOperation: lacksOperation && familyOf(result.request.kind) === 'TaskGroup' });
+  }
+  live?.close();
+  return results;
+}
+
+export async function check(paths: string[], flags: CheckFlags): Promise<void> {
+  const settings = settingsOf(flags);
+  const documents = await readInputs(paths, flags);
+  const manifests = documents.flatMap((document) => document.manifests);
+  const results = await judgeAll(manifests, flags, settings);
+  const failOnChange = flags.failOnChange === true;
+  // Set before printing, so that it also holds when the reader leaves early.
+  if (results.some((result) => isDenied(result) || (failOnChange && isChanged(result))))
+    process.exitCode = ExitCode.findings;
+
+  if (flags.output === 'yaml' && flags.objects && !flags.trustUids) {
+    remark('Uids from --objects are left for the webhook to fill; --trust-uids writes them.');
+  }
+  if (flags.output === 'json' || flags.output === 'sarif') results.forEach(reportNotes);
+  const outputs = {
+    diff: () => diffOutput(results, manifests.length),
+    yaml: () => yamlOutput(documents, results),
+    json: () => recordOutput(results, settings.hash),
+    sarif: () => sarifOutput(results, failOnChange),
+  };
+  await printAll(outputs[flags.output]());
+}

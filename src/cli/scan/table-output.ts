@@ -1,0 +1,23 @@
+import { table } from '../output/terminal.ts';
+import { findingsOf, type Survey } from './survey.ts';
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** Thousands of rows share a few remedies, so each is spelt out once. */
+export function* tableOutput(survey: Survey): Generator<string> {
+  const findings = findingsOf(survey);
+  const remedies = [...new Set(findings.map(({ remedy }) => remedy))];
+  if (findings.length) {
+    const rows = findings.map(({ result, kind, namespace = '-', name, rule, remedy, problem }) => {
+      return [result, kind, namespace, name, rule, `[${remedies.indexOf(remedy) + 1}]`, problem];
+    });
+    yield table(['RESULT', 'KIND', 'NAMESPACE', 'NAME', 'RULE', 'REMEDY', 'PROBLEM'], rows);
+    yield `\n${remedies.map((remedy, index) => `[${index + 1}] ${remedy}\n`).join('')}\n`;
+  }
+  const kinds = Object.entries(survey.scanned).map(([kind, count]) => counted(count, kind));
+  const failures = findings.filter(({ result }) => result === 'fail').length;
+  const found = `${counted(failures, 'failure')}, ${counted(findings.length - failures, 'warning')}`;
+  yield kinds.length ? `Scanned ${kinds.join(', ')}: ${found}.\n` : 'Scanned nothing.\n';
+}

@@ -1,0 +1,23 @@
+import { TextError } from './source.ts';
+
+export const MIB = 1024 * 1024;
+
+/** The API server takes 3 MiB an object. Parsing YAML takes some hundred times its size in memory. */
+export const MAX_YAML_LENGTH = 4 * MIB;
+
+/** Several times the depth of the deepest CRD schemas, and far below what would overflow the stack. */
+export const MAX_DEPTH = 200;
+
+/** How many characters the aliases of one file may still expand to. */
+export interface AliasAllowance {
+  left: number;
+}
+
+/** In proportion to the file, so that aliases cannot make a small one slow. */
+export function aliasAllowance(text: string): AliasAllowance {
+  return { left: MIB + 20 * text.length };
+}
+
+export function tooDeep(offset: number): TextError {
+  return new TextError(offset, `it is nested more than ${MAX_DEPTH} levels deep`);
+}

@@ -1,0 +1,64 @@
+// One YAML document as a tree of untyped nodes, within our limits.
+
+import { Composer, type CST, Lexer, type ParsedNode, Parser } from 'yaml';
+import { MAX_DEPTH, MAX_YAML_LENGTH, MIB, tooDeep } from './limits.ts';
+import { type Span, TextError } from './source.ts';
+
+/** The library's own check for repeated keys takes the square of a map's size. */
+const OPTIONS = { schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, keepSourceTokens: true } as const;
+
+/** YAML forbids a comment straight after a closing quote, but kubectl does not. */
+const TOLERATED = 'Comments must be separated from other tokens';
+
+const CONTROL_CHARACTER = /[^\t\n\x20-\x7e\x85\xa0-\ufffd]/;
+
+/** What the library tells its error handler of the place. */
+type Whereabouts = number | number[] | { offset: number };
+
+function* tokensOf(text: string, base: number): Generator<CST.Token> {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) {
+      if (token.type === 'error') throw new TextError(base + token.offset, token.message);
+      yield token;
+    }
+    // The stack also holds the document and the current scalar.
+    if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep(base + parser.offset);
+  }
+  yield* parser.end();
+}
+
+/** Stops at the first mistake, where the library would go on to build an error for each of a million. */
+function impatientComposer(base: number): Composer {
+  let first: TextError | undefined;
+  const onError = (where: Whereabouts, _code: string, message: string, isWarning?: boolean): void => {
+    if (isWarning || message.startsWith(TOLERATED)) return;
+    const offset = typeof where === 'number' ? where : Array.isArray(where) ? (where[0] ?? 0) : where.offset;
+    first ??= new TextError(base + offset, message.slice(0, 200));
+    throw first;
+  };
+  return Object.assign(new Composer(OPTIONS), { onError } as object);
+}
+
+function checkCharacters(text: string, base: number): void {
+  if (text.length > MAX_YAML_LENGTH) {
+    throw new TextError(base, `this document is over ${MAX_YAML_LENGTH / MIB} MiB; split it, or write it as JSON`);
+  }
+  const offset = text.search(CONTROL_CHARACTER);
+  if (offset < 0) return;
+  const code = text.charCodeAt(offset);
+  const name = `U+${code.toString(16).toUpperCase().padStart(4, '0')}`;
+  const advice = code === 0 ? 'if the file is UTF-16, save it as UTF-8' : 'remove it, or escape it in double quotes';
+  throw new TextError(base + offset, `YAML does not allow the control character ${name}; ${advice}`);
+}
+
+/** Offsets in the tree count from the span's start; those in errors, from the text's. */
+export function parseYaml(whole: string, { start, end }: Span): ParsedNode | null {
+  const text = whole.slice(start, end);
+  checkCharacters(text, start);
+  const [document, second] = impatientComposer(start).compose(tokensOf(text, start), true, text.length);
+  const [error] = document?.errors ?? [];
+  if (error) throw new TextError(start + error.pos[0], error.message);
+  if (second) throw new TextError(start + second.range[0], 'kubectl ignores what follows "..."; write "---" instead');
+  return document?.contents ?? null;
+}
