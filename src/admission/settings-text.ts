@@ -33,11 +33,11 @@ function mistakesOf(issue: z.core.$ZodIssue): Mistake[] {
   return [{ path, message: `${found} ${issue.message}` }];
 }
 
-/** Reads settings in YAML or JSON, as Helm would. Throws an error with one `name:line: cause` line for each mistake. */
+/** Reads settings in YAML or JSON. Throws an error with one `name:line: cause` line for each mistake. */
 export function parseSettings(text: string, name: string): Settings {
   if (text.length > MAX_LENGTH) throw new Error(`${name}: settings are limited to ${MAX_LENGTH / 1024} KiB`);
   const source = sourceOf(name, text);
-  const pieces = located(source, () => [...yamlPieces(source.text, { refuseRepeatedKeys: true })]);
+  const pieces = located(source, () => [...yamlPieces(source.text, { strict: true })]);
   const [span, second] = pieces.filter(({ value }) => value !== null);
   if (!span) return resolveSettings();
   if (second)

@@ -42,6 +42,10 @@ function treeIfAny(source: Source, span: Span): ParsedNode | null {
 
 /** The line of a field or, if it is not written there, of the nearest field above it. */
 export function lineOf(source: Source, { span, path }: Place, field: Path = []): number {
+  if (!path.length && !field.length) {
+    const firstContent = source.text.slice(span.start, span.end).search(/^[ \t]*[^\s#]/m);
+    return source.lineAt(span.start + Math.max(firstContent, 0));
+  }
   let node: ParsedNode | null | undefined = treeIfAny(source, span);
   let offset = node?.range[0] ?? 0;
   for (const step of [...path, ...field]) {

@@ -6,7 +6,7 @@ import type { Manifest, ManifestDocument } from './manifests.ts';
 import { treeOf } from './piece.ts';
 import { blockText } from './render.ts';
 import { located, type Source, type Span, TextError } from './source.ts';
-import { revisedText, type Splice, spliced } from './splices.ts';
+import { type Splice, spliced, splicesFor } from './splices.ts';
 import { parseYaml } from './syntax.ts';
 import { type ValueReader, valueReader } from './values.ts';
 
@@ -15,6 +15,9 @@ export type Revision = (object: JsonObject) => JsonObject;
 
 /** A value that may be an integer too long for a number, in any base. */
 const LONG_NUMBER = /[\s:,[][-+]?\d[\da-fox_]{15}/i;
+
+/** Merges, anchors, tags, explicit keys, blocks of text and flow maps, or something that looks like one. */
+const UNUSUAL_SYNTAX = /(^|[\s,[])(<<|&\w|[!?|>{])/;
 
 /** The text was within its allowance when it was first read. */
 function exactReader(base: number): ValueReader {
@@ -41,8 +44,13 @@ function revisedSpan(source: Source, span: Span, revisions: [Path, Revision][]):
   const [tree, reader] = [treeOf(source, span), exactReader(span.start)];
   const before = reader.read(tree);
   const after = revisions.reduce((root, [path, revision]) => replacedAt(root, path, revision), before);
-  const text = revisedText({ text: source.text.slice(span.start, span.end), tree, reader }, before, after);
-  return readsAs(text, after) ? text : undefined;
+  const original = source.text.slice(span.start, span.end);
+  const splices = splicesFor({ text: original, tree, reader }, before, after);
+  const text = spliced(original, splices);
+  // Reading back takes a third of the whole run, and whole lines added to a plain document cannot go wrong.
+  const addsLines = ({ start, end }: Span): boolean => start === end && original[start - 1] === '\n';
+  const routine = splices.length > 0 && splices.every(addsLines) && !UNUSUAL_SYNTAX.test(original);
+  return routine || readsAs(text, after) ? text : undefined;
 }
 
 /** The document's own text, edited in place. Nothing if it is JSON, or is laid out in a way that cannot be edited. */

@@ -31,7 +31,8 @@ function integerIn(digits: string): number | bigint | undefined {
 export function readPlain(text: string): PlainValue {
   const word = WORDS.get(text);
   if (word !== undefined) return word;
-  if (!/^([-+\d]|\.\d)/.test(text)) return text;
+  // After a leading dot, an underscore must stand between digits.
+  if (!/^([-+\d]|\.\d)/.test(text) || /^\..*(\D_|_(\D|$))/.test(text)) return text;
   const digits = text.replaceAll('_', '');
   return integerIn(digits) ?? (FLOAT.test(digits) && Number.isFinite(Number(digits)) ? Number(digits) : text);
 }

@@ -124,11 +124,11 @@ export function spliced(text: string, splices: readonly Splice[]): string {
 }
 
 /** `after` shares what did not change with `before`, which `reader` read from `tree`. Check the result. */
-export function revisedText(
+export function splicesFor(
   { text, tree, reader }: { text: string; tree: ParsedNode | null; reader: ValueReader },
   before: Json,
   after: Json,
-): string {
+): Splice[] {
   const work: Work = { text, splices: [], changed: new Set(), gone: new Set() };
   revise(work, tree, before, after);
   // The other users of an anchor must keep the value that it had.
@@ -137,5 +137,5 @@ export function revisedText(
     const [start, end] = (alias as Alias.Parsed).range;
     work.splices.push({ start, end, text: flowText(reader.read(target)) });
   }
-  return spliced(text, work.splices);
+  return work.splices;
 }

@@ -14,8 +14,8 @@ export interface ReadOptions {
   allowance: AliasAllowance;
   /** Keeps as a bigint what a number would round. Such a value is for writing out again, not for the rules. */
   exact?: boolean;
-  /** kubectl lets the last of two equal keys win. */
-  refuseRepeatedKeys?: boolean;
+  /** For a file of our own, which need not share kubectl's traps: a repeated key is a mistake, and `no` is a word. */
+  strict?: boolean;
 }
 
 export interface ValueReader {
@@ -48,6 +48,7 @@ function scalarValue({ value, type, tag }: Scalar): PlainValue {
 
 function scalar(node: Scalar.Parsed, reading: Reading): Json {
   const value = scalarValue(node);
+  if (reading.strict && typeof value === 'boolean' && node.source.toLowerCase() !== `${value}`) return node.source;
   if (typeof value === 'bigint') return reading.exact ? (value as never) : Number(value);
   if (typeof value !== 'number' || Number.isFinite(value)) return value;
   throw mistake(reading, node, `${node.source} is a number that JSON cannot hold; put it in quotes`);
@@ -98,7 +99,7 @@ function map(entries: readonly Entry[], reading: Reading, depth: number): JsonOb
       continue;
     }
     const key = keyOf(entry.key, reading, depth);
-    if (reading.refuseRepeatedKeys && Object.hasOwn(object, key)) {
+    if (reading.strict && Object.hasOwn(object, key)) {
       throw mistake(reading, entry.key, `${JSON.stringify(key.slice(0, 64))} is repeated; keys must be unique`);
     }
     setField(object, key, read(entry.value, reading, depth));
