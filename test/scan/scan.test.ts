@@ -1,0 +1,223 @@
+import { readFileSync } from 'node:fs';
+import { beforeAll, expect, test } from 'vitest';
+import { objectsOf, saved } from '../check/support.ts';
+import { create, createNodes, describeCluster } from '../harness/cluster-suite.ts';
+import { job, node, nodeGroup, OPERATOR, OS, objectPath, operation, taskGroup } from '../harness/objects.ts';
+import { NEW } from '../harness/programs.ts';
+import { installCrds, removeWebhook, startWebhook, usher } from '../harness/usher.ts';
+
+/** More than two pages, and more than a report has room for. */
+const CROWD = 620;
+const RBAC = 'rbac.authorization.k8s.io';
+
+const auditLog = saved('', 'audit.log');
+const auditPolicy = saved({
+  apiVersion: 'audit.k8s.io/v1',
+  kind: 'Policy',
+  rules: [{ level: 'Metadata', verbs: ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'] }],
+});
+
+describeCluster(
+  'usher scan',
+  NEW,
+  (cluster) => {
+    const scan = (args: string[] = [], kubeconfig = cluster.kubeconfig) =>
+      usher(['scan', '--kubeconfig', kubeconfig, ...args]);
+
+    async function findings(args: string[] = [], kubeconfig?: string) {
+      const { code, stdout, stderr } = await scan([...args, '-o', 'json'], kubeconfig);
+      const report = JSON.parse(stdout);
+      const rows = report.findings
+        .filter(({ namespace }: { namespace?: string }) => namespace !== 'crowd')
+        .map(({ result, name, rule, problem }: Record<string, string>) => `${result} ${name} ${rule}: ${problem}`);
+      return { code, stderr, report, rows };
+    }
+
+    /** A kubeconfig for a new service account with these rights across the cluster. */
+    async function account(name: string, rules: object[]) {
+      const metadata = { name };
+      await create(cluster, { apiVersion: 'v1', kind: 'ServiceAccount', metadata });
+      await create(cluster, { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole', metadata, rules } as never);
+      const binding = {
+        roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name },
+        subjects: [{ kind: 'ServiceAccount', name, namespace: 'default' }],
+      };
+      await create(cluster, { apiVersion: `${RBAC}/v1`, kind: 'ClusterRoleBinding', metadata, ...binding });
+      const { body } = await cluster.call('POST', `/api/v1/namespaces/default/serviceaccounts/${name}/token`, {
+        body: { spec: {} },
+      });
+      const as = `system:serviceaccount:default:${name}`;
+      await expect
+        .poll(async () => (await cluster.call('GET', '/apis/batch/v1/jobs?limit=1', { as })).status)
+        .toBe(200);
+      return cluster.kubeconfigFor(body.status.token);
+    }
+
+    beforeAll(async () => {
+      for (const name of ['shop', 'clean', 'crowd', 'ci-1'])
+        await create(cluster, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+      await createNodes(cluster, [node('l', 'linux'), node('w', 'windows')]);
+    });
+
+    test('absent CRDs are named, and are no failure', async () => {
+      const { code, stdout, stderr } = await scan();
+      expect({ code, stdout }).toEqual({ code: 0, stdout: 'Scanned 0 Jobs: 0 failures, 0 warnings.\n' });
+      expect(stderr).toContain('This cluster has no CRD for nodegroups.deckhouse.io.');
+    });
+
+    test('finds nothing in what the webhook has admitted', async () => {
+      await installCrds(cluster);
+      const webhook = await startWebhook(cluster);
+      const owner = await create(cluster, operation('upgrade'));
+      await create(cluster, job('seated', { metadata: { namespace: 'clean' } }));
+      await create(
+        cluster,
+        taskGroup('upgrade-01-upgrade-cp-1', {
+          owner: owner.metadata.name,
+          metadata: { annotations: { 'kube-usher.io/nodes': 'workers' } },
+        }),
+      );
+      await removeWebhook(cluster, webhook);
+      expect(await findings()).toMatchObject({
+        code: 0,
+        rows: [],
+        stderr: '',
+        report: { scanned: { Job: 1, TaskGroup: 1 } },
+      });
+    });
+
+    test('finds what slipped past, each with a remedy', async () => {
+      const labels = { team: 'a' };
+      const spec = {
+        selector: { matchLabels: labels },
+        nodeSelector: { matchLabels: labels },
+        template: { metadata: { labels }, spec: { commands: [{ pass: {} }] } },
+      };
+      const ownedBy = (name: string) => ({
+        ownerReferences: [{ apiVersion: `${OPERATOR}/v1alpha1`, kind: 'Operation', name, uid: 'earlier' }],
+      });
+      await expect
+        .poll(
+          async () =>
+            (await cluster.call('POST', `/apis/${OPERATOR}/v1alpha1/taskgroups`, { body: taskGroup('greedy') })).status,
+        )
+        .toBe(201);
+      for (const object of [
+        ...['shop', 'kube-usher', 'ci-1'].map((namespace) => job(`bare-${namespace}`, { metadata: { namespace } })),
+        job('chosen', { pod: { nodeSelector: { [OS]: 'windows' } } }),
+        job('opted-out', { metadata: { annotations: { 'kube-usher.io/os': 'none' } } }),
+        taskGroup('unowned', { owner: 'upgrade', spec }),
+        taskGroup('orphan', { owner: 'gone', spec, kind: 'RuntimeTaskGroup' }),
+        taskGroup('stale', { metadata: ownedBy('upgrade'), spec }),
+        taskGroup('bereft', { metadata: ownedBy('gone'), spec }),
+        nodeGroup('workers'),
+      ]) {
+        await create(cluster, object);
+      }
+      await cluster.call('PATCH', `${objectPath(nodeGroup('workers'))}/status`, {
+        body: { status: { nodes: 3, ready: 5 } },
+      });
+
+      const { code, rows, report } = await findings(['--config', saved('exempt: {namespaces: ["ci-*"]}')]);
+      expect(code).toBe(1);
+      expect(rows.filter((row: string) => !row.includes('taskgroup-labels'))).toEqual([
+        'fail bare-shop job-os-label: not filled in: no OS chosen; 1.34.3 uses kubernetes.io/os',
+        'fail bereft owner-reference: its owner, Operation "gone", no longer exists',
+        expect.stringContaining('fail greedy taskgroup-spec: spec.selector is empty'),
+        'fail stale owner-reference: its owner, Operation "upgrade", now has another uid',
+        'fail unowned owner-reference: not filled in: it names Operation "upgrade" as its owner',
+        expect.stringContaining('fail orphan owner-reference: Operation "gone" is missing'),
+        expect.stringContaining('fail workers nodegroup-status: status.ready is 5'),
+      ]);
+      for (const { remedy } of report.findings) expect(remedy).toMatch(/^[A-Z].{20,}\.$/);
+    });
+
+    test('--namespace narrows it, and a rule on trial only warns', async () => {
+      const { code, stdout } = await scan(['-n', 'shop', '--config', saved('rules: {job-os-label: audit}')]);
+      expect(code).toBe(0);
+      expect(stdout).toMatch(
+        /^RESULT .*\nwarn +Job +shop +bare-shop +job-os-label +\[1\] .*\n\n\[1\] A Job's template.*\n\nScanned 1 Job: 0 failures, 1 warning.\n$/,
+      );
+      expect(await scan(['-n', 'shpo'])).toMatchObject({ code: 2, stderr: 'usher: namespaces "shpo" not found\n' });
+    });
+
+    test('a user who may list only some kinds hears of the rest, and of no false orphan', async () => {
+      const rules = [{ apiGroups: ['batch', OPERATOR], resources: ['jobs', 'taskgroups'], verbs: ['list'] }];
+      const { rows, report, stderr } = await findings([], await account('narrow', rules));
+      expect(rows.join('\n')).toMatch(/bare-shop[\s\S]*greedy/);
+      expect(rows.join('\n')).not.toContain('owner-reference');
+      const forbidden = [
+        'nodes',
+        'namespaces',
+        `operations.${OPERATOR}`,
+        `runtimetaskgroups.${OPERATOR}`,
+        'nodegroups.deckhouse.io',
+      ];
+      expect(report.unread).toMatchObject(forbidden.map((resource) => ({ resource, cause: 'forbidden' })));
+      expect(stderr).toContain('You may not read nodegroups.deckhouse.io, so none were scanned.');
+    });
+
+    test('the right to list is enough for everything', async () => {
+      const kubeconfig = await account('lister', [{ apiGroups: ['*'], resources: ['*'], verbs: ['list'] }]);
+      expect(await findings([], kubeconfig)).toEqual(await findings());
+    });
+
+    test('a rejected login is an error, not a clean result', async () => {
+      expect(await scan([], cluster.kubeconfigFor('wrong'))).toMatchObject({ code: 2, stdout: '' });
+    });
+
+    test('pages through a crowd with GETs alone, and gives each namespace one report that fits', async () => {
+      for (let first = 0; first < CROWD; first += 20) {
+        await Promise.all(
+          Array.from({ length: 20 }, (_, n) =>
+            create(cluster, job(`j-${first + n}`, { metadata: { namespace: 'crowd' } })),
+          ),
+        );
+      }
+      const logged = readFileSync(auditLog, 'utf8').length;
+      const { stdout, stderr } = await scan(['-o', 'policyreport']);
+      const events = readFileSync(auditLog, 'utf8')
+        .slice(logged)
+        .split('\n')
+        .filter((line) => line.includes('"userAgent":"kube-usher"'))
+        .map((line) => JSON.parse(line));
+      expect(new Set(events.map(({ verb }) => verb))).toEqual(new Set(['get', 'list']));
+      expect(
+        events.filter(({ stage, objectRef }) => stage === 'RequestReceived' && objectRef?.resource === 'jobs'),
+      ).toHaveLength(3);
+
+      const reports = Object.fromEntries(
+        objectsOf(stdout).map((report: { metadata: { namespace?: string } }) => [report.metadata.namespace, report]),
+      );
+      expect(reports.undefined.kind).toBe('ClusterPolicyReport');
+      expect(reports.clean).toMatchObject({ summary: { pass: 1, fail: 0 }, results: [] });
+      expect(reports.shop).toEqual({
+        apiVersion: 'wgpolicyk8s.io/v1alpha2',
+        kind: 'PolicyReport',
+        metadata: { name: 'kube-usher', namespace: 'shop', labels: { 'app.kubernetes.io/managed-by': 'kube-usher' } },
+        summary: { pass: 0, fail: 1, warn: 0, error: 0, skip: 0 },
+        results: [
+          {
+            source: 'kube-usher',
+            policy: 'job-os-label',
+            result: 'fail',
+            scored: true,
+            severity: 'medium',
+            message: expect.stringContaining('no OS chosen'),
+            timestamp: { seconds: expect.any(Number), nanos: 0 },
+            resources: [
+              { apiVersion: 'batch/v1', kind: 'Job', namespace: 'shop', name: 'bare-shop', uid: expect.any(String) },
+            ],
+            properties: { remedy: expect.any(String) },
+          },
+        ],
+      });
+      const { summary, results, metadata } = reports.crowd;
+      expect(summary.fail).toBe(CROWD);
+      expect(results.length + Number(metadata.annotations['kube-usher.io/omitted-results'])).toBe(CROWD);
+      expect(JSON.stringify(reports.crowd).length).toBeLessThan(256 * 1024);
+      expect(stderr).toContain(`of ${CROWD} findings`);
+    });
+  },
+  { flags: [`--audit-log-path=${auditLog}`, `--audit-policy-file=${auditPolicy}`] },
+);
