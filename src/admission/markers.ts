@@ -1,4 +1,4 @@
-import { at, fromPointer, isAbsent, type JsonObject, textEntriesAt, toPointer } from '../kube/json.ts';
+import { at, fromPointer, isAbsent, type Json, type JsonObject, textEntriesAt, toPointer } from '../kube/json.ts';
 import { ANNOTATIONS, annotationOf } from '../kube/metadata.ts';
 import type { Edit, MutatingRule } from '../rules/parts/rule.ts';
 import { type Draft, withField, withoutField } from './draft.ts';
@@ -9,6 +9,9 @@ export const ADDED = 'kube-usher.io/added';
 
 /** The API server refuses an object whose annotations add up to more. */
 const MAX_ANNOTATION_BYTES = 256 * 1024;
+
+/** No rule writes a deeper value, and a far deeper one would overflow the stack on its way back out. */
+const MAX_VALUE_DEPTH = 4;
 
 /** The two annotations' values. One that is absent is to be removed. */
 export type Markers = Record<typeof MUTATED_BY | typeof ADDED, string | undefined>;
@@ -38,13 +41,18 @@ export function markersFor(marks: readonly Mark[]): Markers {
   };
 }
 
+function nestsWithin(value: Json | undefined, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
+}
+
 /** What the markers say that this rule filled. Users can forge them, so only paths that it may write count. */
 export function markedEdits(object: JsonObject, rule: MutatingRule): Edit[] {
   const edits: Edit[] = [];
   for (const pointer of new Set(annotationOf(object, ADDED)?.split(',', MAX_EDITS * 4))) {
     const path = fromPointer(pointer, object);
     const value = mayWrite(rule, path) ? at(object, path) : undefined;
-    if (!isAbsent(value)) edits.push({ path, value });
+    if (!isAbsent(value) && nestsWithin(value, MAX_VALUE_DEPTH)) edits.push({ path, value });
   }
   return edits;
 }

@@ -34,19 +34,19 @@ export function applyEdits(draft: Draft, rule: MutatingRule, edits: readonly Edi
     if (!isUnset(rule, path, at(draft.object, path)))
       throw new Error(`${rule.id} may not overwrite ${toPointer(path)}`);
   }
-  const touched = rule.atomicMaps?.filter((map) => edits.some(({ path }) => startsWith(path, map))) ?? [];
+  const touched = rule.atomicFields?.filter((field) => edits.some(({ path }) => startsWith(path, field))) ?? [];
   const edited = withFields(draft, edits);
   return edited && touched.reduce(releaseOwnership, edited);
 }
 
 /**
- * With our key in it, an atomic map no longer equals the manifest's. A later server-side apply of that same manifest
+ * With our part in it, an atomic field no longer equals the manifest's. A later server-side apply of that same manifest
  * would conflict with `kubectl create` or client-side apply before any webhook is called, so those give up their claim.
  */
-function releaseOwnership(draft: Draft, map: Path): Draft {
-  return managersOwning(draft.object, map, 'Update').reduceRight((next, position) => {
+function releaseOwnership(draft: Draft, field: Path): Draft {
+  return managersOwning(draft.object, field, 'Update').reduceRight((next, position) => {
     const entry = [...MANAGED_FIELDS, position];
-    const claim = [...entry, ...ownershipPath(map)];
+    const claim = [...entry, ...ownershipPath(field)];
     const ownsNothingElse = removalPath(next.object, claim).at(-1) === 'fieldsV1';
     return withoutField(next, ownsNothingElse ? entry : claim);
   }, draft);

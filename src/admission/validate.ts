@@ -1,13 +1,17 @@
 // The validating phase.
 
+import { inspect } from 'node:util';
 import type { JsonObject } from '../kube/json.ts';
 import type { Problem, ValidatingRule } from '../rules/parts/rule.ts';
 import type { Case } from './case.ts';
 import { addError, addProblems, addSkip } from './verdict.ts';
 
+// The API server allows nesting that overflows `JSON.stringify`, and a rule that throws fails open.
+const WHOLE_VALUE = { depth: 16, maxArrayLength: null, maxStringLength: null, breakLength: Number.POSITIVE_INFINITY };
+
 /** An entry that merely moved within its list is the same finding. */
 function identity({ message, value }: Problem): string {
-  return `${message.replace(/\[\d+\]/g, '[]')}\n${JSON.stringify(value)}`;
+  return `${message.replace(/\[\d+\]/g, '[]')}\n${inspect(value, WHOLE_VALUE)}`;
 }
 
 /** The ratchet: one writer's bad field must not block every other writer. */

@@ -9,6 +9,8 @@ import { sharedReads } from './shared-reads.ts';
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 /** An upgrade can retire the version that a kind was found in. */
 const DISCOVERY_LIFETIME_MS = 60_000;
+/** A read may be shared, so it must outlast an asker whose own time is nearly up. */
+const MIN_READ_MS = 1500;
 const MISSING: OwnerLookup = { state: 'missing' };
 
 export type OwnerFacts = Pick<ClusterFacts, 'owner' | 'mayUpdateFinalizers'>;
@@ -81,7 +83,10 @@ export function liveOwners(api: Api, log: Logger): OwnerFacts {
         timer = setTimeout(() => reject(new Error('no answer in time')), asker.timeoutMs);
       });
       try {
-        return await Promise.race([lookup(query, asker), late]);
+        return await Promise.race([
+          lookup(query, { ...asker, timeoutMs: Math.max(asker.timeoutMs, MIN_READ_MS) }),
+          late,
+        ]);
       } catch (error) {
         log.warn({ kind: query.kind, cause: (error as Error).message }, 'an owner look-up failed');
         throw new LookupError(`its ${query.kind} could not be looked up: ${causeOf(error)}`);

@@ -22,7 +22,7 @@ export const jobOsLabel: MutatingRule = {
   families: ['Job'],
   defaultMode: 'enforce',
   writes: [...OS_KEYS.map((key) => [...NODE_SELECTOR, key]), AFFINITY_EXPRESSION],
-  atomicMaps: [NODE_SELECTOR],
+  atomicFields: [NODE_SELECTOR],
   propose,
   revise,
 };

@@ -25,6 +25,7 @@ export const taskGroupNodeSelector: MutatingRule = {
   defaultMode: 'enforce',
   writes: [EXPRESSIONS, NODE_FILTER, ...OS_KEYS.map(osLabelPath)],
   unsetWhenEmpty: [NODE_FILTER],
+  atomicFields: [EXPRESSIONS, NODE_FILTER],
   propose,
 };
 

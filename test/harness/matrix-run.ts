@@ -25,7 +25,7 @@ function cellsOf(run: string) {
     Object.entries(SUBJECTS).flatMap(([subjectName, subject], column) => {
       if (subject.namedBy && client.creates[0] !== 'create') return [];
       const id = `${run}-${row}-${column}x`;
-      const manifest = clientName === 'replace' ? replaceable(subject.manifest(id)) : subject.manifest(id);
+      const manifest = client.replaces && !subject.namedBy ? replaceable(subject.manifest(id)) : subject.manifest(id);
       const era = subject.era ?? 'now';
       return [
         { id, clientName, client, subjectName, subject, era, manifest, release: `${run}-${row}-${era}`, result: 'ok' },
@@ -40,8 +40,18 @@ function groupBy<T>(items: T[], key: (item: T) => string) {
   return [...new Set(items.map(key))].map((each) => items.filter((item) => key(item) === each));
 }
 
+/** Even with no webhook, a second server-side apply moves the version and a manager's time. */
+function contentOf(object: unknown) {
+  return JSON.stringify(object, (key, value) => (key === 'resourceVersion' || key === 'time' ? undefined : value));
+}
+
 function fail(cells: Cell[], how: string) {
   for (const cell of cells) if (cell.result === 'ok') cell.result = how;
+}
+
+/** The older kubectl also shows the time in `managedFields`, which any apply moves. */
+function differs(diff: string, id: string) {
+  return diff.split(/^diff /m).some((file) => file.includes(id) && /^[-+] (?! *time:)/m.test(file));
 }
 
 async function kubectl(cluster: ControlPlane, args: string[], cells: Cell[]) {
@@ -57,7 +67,7 @@ async function kubectl(cluster: ControlPlane, args: string[], cells: Cell[]) {
     );
   if (code === 1)
     return fail(
-      cells.filter(({ id }) => stdout.includes(id)),
+      cells.filter(({ id }) => differs(stdout, id)),
       'shows a diff',
     );
   // One error ends a diff of many objects.
@@ -113,9 +123,7 @@ export function matrixRun(cluster: ControlPlane, run: string) {
     const before = await storedOf(some);
     await step(client.steps.at(-1), some);
     const after = await storedOf(some);
-    const changed = some.filter(
-      (_, index) => before[index]?.metadata.resourceVersion !== after[index]?.metadata.resourceVersion,
-    );
+    const changed = some.filter((_, index) => contentOf(before[index]) !== contentOf(after[index]));
     if (client.idempotent) fail(changed, 'changes it');
   }
 
@@ -131,7 +139,10 @@ export function matrixRun(cluster: ControlPlane, run: string) {
         due
           .filter(({ subject }) => subject.namedBy)
           .map(async (cell) => {
-            cell.manifest.metadata.name = (await createUnnamed(cluster, cell)).metadata.name;
+            const { metadata, spec } = await createUnnamed(cluster, cell);
+            cell.manifest.metadata.name = metadata.name;
+            const template = { ...cell.manifest.spec.template, metadata: spec.template.metadata };
+            if (cell.client.replaces) Object.assign(cell.manifest.spec, { selector: spec.selector, template });
           }),
       );
       for (const some of groupBy(

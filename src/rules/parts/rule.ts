@@ -72,8 +72,8 @@ export interface MutatingRule extends RuleBase {
   writes: readonly Path[];
   /** Those of `writes` where the empty string means unset. In a label it is a value. */
   unsetWhenEmpty?: readonly Path[];
-  /** Maps that it adds a key to, and that server-side apply treats as one value. */
-  atomicMaps?: readonly Path[];
+  /** Fields that a manifest may declare, that this rule adds to, and that server-side apply treats as one value. */
+  atomicFields?: readonly Path[];
   propose(object: JsonObject, context: Context): Proposal | Promise<Proposal>;
   /** Overrides the engine's way of restoring, when it returns something. */
   revise?(update: Update, context: Context): Promise<Revision | undefined>;

@@ -1,0 +1,150 @@
+// The webhook reaches a real API server through a proxy that causes faults.
+
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import https from 'node:https';
+import type { Socket } from 'node:net';
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { create, createNodes, describeCluster } from '../harness/cluster-suite.ts';
+import { collectionPath, job, node, OS, operation, taskGroup } from '../harness/objects.ts';
+import { until } from '../harness/processes.ts';
+import { NEW } from '../harness/programs.ts';
+import { installCrds, type Serving, startWebhook } from '../harness/usher.ts';
+
+type Fault = (request: IncomingMessage, response: ServerResponse, pass: () => void) => void;
+
+const answering =
+  (code: number): Fault =>
+  (_, response) =>
+    response
+      .writeHead(code, { 'content-type': 'application/json', 'retry-after': '1' })
+      .end(JSON.stringify({ kind: 'Status', code, message: 'trouble' }));
+const FAULTS: Record<string, Fault> = {
+  'is slow': (_request, _response, pass) => setTimeout(pass, 1000),
+  throttles: answering(429),
+  'answers 410': answering(410),
+  'answers 500': answering(500),
+  'sends garbage': (_, response) => response.writeHead(200).end('<html>'),
+  'resets connections': (request) => request.socket.destroy(),
+  'goes silent': () => undefined,
+};
+
+describeCluster('a troubled API server', NEW, (cluster) => {
+  const seen = { paths: [] as string[], sockets: new Set<Socket>(), mostSockets: 0 };
+  const watches = new Set<ServerResponse>();
+  let fault: Fault | undefined;
+  let proxy: https.Server;
+  let webhook: Serving;
+  const dryRun = (body) => cluster.call('POST', `${collectionPath(body)}?dryRun=All`, { body });
+  const osFor = async (nodeSelector = {}) =>
+    (await dryRun(job('a', { pod: { nodeSelector } }))).body.spec.template.spec.nodeSelector?.[OS];
+  const dropWatches = () => {
+    for (const response of watches) response.destroy();
+  };
+  function note(path: string, socket: Socket) {
+    seen.paths.push(path);
+    seen.mostSockets = Math.max(
+      seen.mostSockets,
+      [...seen.sockets.add(socket)].filter(({ destroyed }) => !destroyed).length,
+    );
+  }
+  async function noticesNewNode(pool: string) {
+    await createNodes(cluster, [node(pool, 'linux', { labels: { pool } })]);
+    await expect.poll(() => osFor({ pool })).toBe('linux');
+  }
+
+  beforeAll(async () => {
+    const [ca, cert, key] = ['ca.crt', 'tls.crt', 'tls.key'].map((name) => readFileSync(join(cluster.dir, name)));
+    const agent = new https.Agent({ keepAlive: true, ca });
+    proxy = https.createServer({ cert, key }, (request, response) => {
+      const { url, method, headers, socket } = request;
+      if (url.includes('watch=')) watches.add(response);
+      else if (/operations|accessreviews|namespaces\/default/.test(url)) note(url, socket);
+      const pass = () =>
+        request
+          .pipe(
+            https.request(cluster.url + url, { method, headers, agent }, (answer) => {
+              response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+              answer.on('error', () => response.destroy()).pipe(response);
+            }),
+          )
+          .on('error', () => response.destroy());
+      (fault ?? pass)(request, response, pass);
+    });
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    await installCrds(cluster);
+    await create(cluster, operation('up'));
+    await createNodes(cluster, [node('linux', 'linux')]);
+    webhook = await startWebhook({
+      ...cluster,
+      kubeconfig: cluster.kubeconfigFor(undefined, `https://127.0.0.1:${proxy.address().port}`),
+    });
+  });
+  afterEach(() => {
+    fault = undefined;
+  });
+  afterAll(async () => {
+    await webhook?.stop('SIGKILL');
+    proxy?.close().closeAllConnections();
+  });
+
+  test('a Job that names no owner costs no request', async () => {
+    seen.paths.length = 0;
+    expect([await osFor(), seen.paths]).toEqual(['linux', []]);
+  });
+
+  // The benchmark shows that it is in time. Here, a machine busy with other tests may need a second try.
+  test('a burst of 200 groups is filled over a few connections', async () => {
+    const creating = (index: number) =>
+      until('a group', () => create(cluster, taskGroup(`burst-${index}`, { owner: 'up' })));
+    const groups = await Promise.all(Array.from({ length: 200 }, (_, index) => creating(index)));
+    expect(groups.filter(({ metadata }) => metadata.ownerReferences?.[0].name === 'up')).toHaveLength(200);
+    expect(seen.mostSockets).toBeLessThanOrEqual(8);
+  });
+
+  test('throttling that ends in time is waited out', async () => {
+    fault = (request, response, pass) => {
+      if (!request.url.includes('accessreviews')) return pass();
+      fault = undefined;
+      return FAULTS.throttles(request, response, pass);
+    };
+    expect((await dryRun(taskGroup('patient', { owner: 'up' }))).body.metadata.ownerReferences).toHaveLength(1);
+  });
+
+  test('a watch whose history has expired is listed afresh', async () => {
+    let expired = false;
+    fault = (request, response, pass) => {
+      if (!/nodes\?.*watch=/.test(request.url) || expired) return pass();
+      expired = true;
+      return response.write(`${JSON.stringify({ type: 'ERROR', object: { code: 410, message: 'too old' } })}\n`);
+    };
+    dropWatches();
+    await expect.poll(() => expired).toBe(true);
+    await noticesNewNode('after-expiry');
+  });
+
+  test.each(Object.keys(FAULTS))('when it %s, Jobs are unaffected and look-ups give up in time', async (name) => {
+    fault = FAULTS[name];
+    dropWatches();
+    const owned = job('a', { metadata: { annotations: { 'kube-usher.io/owner': 'Operation/up' } } });
+    const [group, admitted, os] = await Promise.all([dryRun(taskGroup('a', { owner: 'up' })), dryRun(owned), osFor()]);
+    // Had we overrun, the API server would report its own timeout instead of our answer.
+    expect([group.status, group.body.message]).toEqual([
+      503,
+      expect.stringContaining('its Operation could not be looked up'),
+    ]);
+    expect([admitted.status, admitted.headers.warning, os]).toEqual([
+      201,
+      expect.stringContaining('could not be looked up'),
+      'linux',
+    ]);
+  });
+
+  test('afterwards, facts and look-ups recover', async () => {
+    proxy.closeAllConnections();
+    await noticesNewNode('afterwards');
+    expect((await dryRun(taskGroup('a', { owner: 'up' }))).status).toBe(201);
+  });
+});
