@@ -1,8 +1,7 @@
 // What a mutating rule may write, and the bookkeeping that its edits need.
 
 import { at, isAbsent, type Json, type JsonObject, type Path, toPointer } from '../kube/json.ts';
-import { removalPath } from '../kube/json-edit.ts';
-import { MANAGED_FIELDS, managersOwning, ownershipPath } from '../kube/managed-fields.ts';
+import { claimPath, managersOwning } from '../kube/managed-fields.ts';
 import type { Edit, MutatingRule } from '../rules/parts/rule.ts';
 import type { Change } from './decision.ts';
 import { type Draft, withFields, withoutField } from './draft.ts';
@@ -44,12 +43,10 @@ export function applyEdits(draft: Draft, rule: MutatingRule, edits: readonly Edi
  * would conflict with `kubectl create` or client-side apply before any webhook is called, so those give up their claim.
  */
 function releaseOwnership(draft: Draft, field: Path): Draft {
-  return managersOwning(draft.object, field, 'Update').reduceRight((next, position) => {
-    const entry = [...MANAGED_FIELDS, position];
-    const claim = [...entry, ...ownershipPath(field)];
-    const ownsNothingElse = removalPath(next.object, claim).at(-1) === 'fieldsV1';
-    return withoutField(next, ownsNothingElse ? entry : claim);
-  }, draft);
+  return managersOwning(draft.object, field, 'Update').reduceRight(
+    (next, position) => withoutField(next, claimPath(next.object, position, field)),
+    draft,
+  );
 }
 
 export function changesOf(rule: MutatingRule, edits: readonly Edit[], object: JsonObject): Change[] {

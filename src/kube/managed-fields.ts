@@ -15,3 +15,12 @@ export function managersOwning(object: Json, field: Path, operation: 'Apply' | '
   });
   return positions;
 }
+
+/** What to remove so that a manager no longer owns a field. 1.21 misreads a map that is left with only its `.` key. */
+export function claimPath(object: Json, position: number, field: Path): Path {
+  const entry = [...MANAGED_FIELDS, position];
+  if (!field.length) return entry;
+  const siblings = Object.keys(at(object, [...entry, ...ownershipPath(field.slice(0, -1))]) ?? {});
+  const isAlone = siblings.filter((key) => key !== '.').length === 1;
+  return isAlone ? claimPath(object, position, field.slice(0, -1)) : [...entry, ...ownershipPath(field)];
+}
