@@ -15,11 +15,41 @@ const CONTROL_CHARACTER = /[^\t\n\x20-\x7e\x85\xa0-\ufffd]/;
 /** What the library tells its error handler of the place. */
 type Whereabouts = number | number[] | { offset: number };
 
+/** The library's private state that the lenient lexer changes. The tests against kubectl notice if it goes. */
+interface LexerState {
+  indentNext: number;
+}
+
+type LexerStep = (this: LexerState) => Generator<string>;
+
+/** YAML wants the later lines of a quoted or bracketed value indented under its key, but kubectl does not. */
+class LenientLexer extends Lexer {}
+for (const name of ['parseFlowCollection', 'parseQuotedScalar']) {
+  const strictStep: LexerStep = Reflect.get(Lexer.prototype, name);
+  Reflect.set(LenientLexer.prototype, name, function lenientStep(this: LexerState) {
+    this.indentNext = 0;
+    return strictStep.call(this);
+  });
+}
+
+/** What a line picks up on its way from a web page or a chat, which the parser's own words would not name. */
+const PASTED: readonly [RegExp, string][] = [
+  [/^\s*```/, 'remove the Markdown fence'],
+  [/^\s*\/[/*]/, 'a comment starts with # in YAML, and JSON has none'],
+  [/[\u00a0\u2000-\u200b\u202f\u3000]/, 'this line has a no-break or other special space; type a plain one'],
+];
+
+function syntaxMistake(text: string, base: number, offset: number, message: string): TextError {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
+  const hint = PASTED.find(([pattern]) => pattern.test(line))?.[1];
+  return new TextError(base + offset, message.slice(0, 200) + (hint ? `; ${hint}` : ''));
+}
+
 function* tokensOf(text: string, base: number): Generator<CST.Token> {
   const parser = new Parser();
-  for (const lexeme of new Lexer().lex(text)) {
+  for (const lexeme of new LenientLexer().lex(text)) {
     for (const token of parser.next(lexeme)) {
-      if (token.type === 'error') throw new TextError(base + token.offset, token.message);
+      if (token.type === 'error') throw syntaxMistake(text, base, token.offset, token.message);
       yield token;
     }
     // The stack also holds the document and the current scalar.
@@ -29,12 +59,12 @@ function* tokensOf(text: string, base: number): Generator<CST.Token> {
 }
 
 /** Stops at the first mistake, where the library would go on to build an error for each of a million. */
-function impatientComposer(base: number): Composer {
+function impatientComposer(text: string, base: number): Composer {
   let first: TextError | undefined;
   const onError = (where: Whereabouts, _code: string, message: string, isWarning?: boolean): void => {
     if (isWarning || message.startsWith(TOLERATED)) return;
     const offset = typeof where === 'number' ? where : Array.isArray(where) ? (where[0] ?? 0) : where.offset;
-    first ??= new TextError(base + offset, message.slice(0, 200));
+    first ??= syntaxMistake(text, base, offset, message);
     throw first;
   };
   return Object.assign(new Composer(OPTIONS), { onError } as object);
@@ -56,7 +86,7 @@ function checkCharacters(text: string, base: number): void {
 export function parseYaml(whole: string, { start, end }: Span): ParsedNode | null {
   const text = whole.slice(start, end);
   checkCharacters(text, start);
-  const [document, second] = impatientComposer(start).compose(tokensOf(text, start), true, text.length);
+  const [document, second] = impatientComposer(text, start).compose(tokensOf(text, start), true, text.length);
   const [error] = document?.errors ?? [];
   if (error) throw new TextError(start + error.pos[0], error.message);
   if (second) throw new TextError(start + second.range[0], 'kubectl ignores what follows "..."; write "---" instead');

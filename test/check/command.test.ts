@@ -45,6 +45,7 @@ describe.concurrent('usher check', () => {
     ['a missing file', () => 'none.yaml', /none.yaml: no such file/],
     ['UTF-16', () => saved(Buffer.from(`\ufeff${JOB}`, 'utf16le')), /saved.yaml: it is not UTF-8 text/],
     ['bad YAML', () => saved(`${JOB}a: [\n`), /saved.yaml:14: /],
+    ['a misspelt kind', () => saved(JOB.replace('Job\n', 'job\n')), /saved.yaml:3: .*; expected Job in batch\/v1/],
     ['nothing', () => saved('# nothing\n'), /no manifest found/],
     ['half a review', () => saved({ ...review(job('a')), request: {} }), /saved.yaml:1: not an AdmissionReview v1/],
   ])('%s exits 2 and prints no result', async (_, file, message) => {
@@ -175,6 +176,14 @@ describe.concurrent('usher check', () => {
       { seq: 3, phase: 'validate', outcome: 'denied', allowed: false, generateName: 'g-' },
     ]);
     expect(records[2].name).toBeUndefined();
+  });
+
+  test('usher audit reads its records', async () => {
+    const { stdout: input } = await check(`${JOB}---\n${example('taskgroup-typo.yaml')}`, JSON_LINES);
+    const { code, stdout } = await usher(['audit', 'list', '--file', '-', '--dry-runs'], { input });
+    expect(code).toBe(0);
+    expect(stdout).toMatch(/mutated.*migrate|migrate.*mutated/);
+    expect(stdout).toContain('denied');
   });
 
   test('SARIF points at the line, from the folder where it runs', async () => {

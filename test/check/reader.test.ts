@@ -44,6 +44,7 @@ const SAMPLES = [
   `apiVersion: batch/v1\nitems:\n# first\n- metadata: {name: a}\n\n- metadata:\n    name: b\n  v: |\n    - c\nkind: JobList\n`,
   'apiVersion: v1\nkind: List\nitems:\n  - &a {apiVersion: v1, kind: Secret, metadata: {name: a}}\n  - *a\n',
   'apiVersion: example.com/v1\nkind: AllowList\nmetadata: {name: a}\n',
+  `${HEAD}v:\n  a: [b,\n  c d\n  e,\n]\n  f: "g\n  h\ni" # j\n  k:\n  - {\nl: 'm\nn'}\n  - o\n    p\n  q: |\n    r\nw: 1\n`,
 ];
 
 describe.each(VERSIONS)('as kubectl %s reads it', (version) => {
@@ -116,6 +117,8 @@ test.each([
   ['a tab', `${HEAD}spec:\n\ta: 1\n`, /^in.yaml:5: Tabs are not allowed/],
   ['a mistake in a later document', `${HEAD}---\n${HEAD}a: b: c\n`, /^in.yaml:8: Nested mappings/],
   ['a template', `${HEAD}a: {{ .Values.a }}\n`, /^in.yaml:4: .*template that was not rendered/],
+  ['a no-break space', `a:\u00a0b\n${HEAD}`, /^in.yaml:1: .*no-break/],
+  ['a Markdown fence', `\`\`\`yaml\n${HEAD}`, /^in.yaml:1: .*Markdown fence/],
   ['no kind', `${HEAD}---\n\napiVersion: v1\n`, /^in.yaml:6: this object has no kind/],
   ['a bare list', '- a\n', /^in.yaml:1: expected a Kubernetes object, but this is a list/],
   ['text after the end marker', `${HEAD}...\n${HEAD}`, /^in.yaml:5: kubectl ignores what follows/],

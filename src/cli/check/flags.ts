@@ -1,9 +1,9 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
 import { resolveSettings, type Settings } from '../../admission/settings.ts';
 import { parseSettings } from '../../admission/settings-text.ts';
-import { isDnsSubdomain } from '../../kube/metadata.ts';
 import type { ClusterVersion } from '../../kube/version.ts';
 import type { ClusterFlags } from '../flags.ts';
+import { parseNamespace } from '../serve/flags.ts';
 import { readTextFile } from '../text-file.ts';
 
 /** What `check` and `scan` are told of the webhook whose answers they give. */
@@ -28,10 +28,7 @@ export interface CheckFlags extends WebhookFlags {
 }
 
 export function namespaceOption(flags: string, description: string): Option {
-  return new Option(flags, description).argParser((name): string => {
-    if (isDnsSubdomain(name) && !name.includes('.')) return name;
-    throw new InvalidArgumentError('Expected the name of a namespace.');
-  });
+  return new Option(flags, description).argParser(parseNamespace);
 }
 
 export function webhookNamespaceOption(): Option {

@@ -21,6 +21,7 @@ import {
   JOB_TEMPLATE,
   REVIEWED_OBJECT,
   type Requester,
+  refuseMisspeltKind,
   savedRequest,
 } from './requests.ts';
 
@@ -97,7 +98,9 @@ async function requestOf(manifest: Manifest, scene: Scene): Promise<Pick<Result,
   const { object } = manifest;
   if (isReview(object)) return { request: savedRequest(manifest), root: REVIEWED_OBJECT };
   if (isCronJob(object)) return { request: cronJobCreation(withoutNulls(object), scene.requester), root: JOB_TEMPLATE };
-  return familyOf(kindOf(object)) && { request: await manifestRequest(object, scene), root: [] };
+  if (familyOf(kindOf(object))) return { request: await manifestRequest(object, scene), root: [] };
+  refuseMisspeltKind(manifest);
+  return undefined;
 }
 
 /** The rules leave a value of the wrong type to the API server, and an unquoted `yes` or `01` is the usual cause. */

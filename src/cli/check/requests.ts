@@ -4,15 +4,18 @@ import { randomUUID } from 'node:crypto';
 import { type AdmissionRequest, MalformedReview, readReview } from '../../admission/review.ts';
 import { kindOf } from '../../cluster/file-facts.ts';
 import { at, type JsonObject, type Path, textAt } from '../../kube/json.ts';
-import { familyOf } from '../../kube/kinds.ts';
+import { familyOf, RESOURCES } from '../../kube/kinds.ts';
 import { hasKind, nameOf } from '../../kube/metadata.ts';
 import type { Manifest } from '../../manifest/manifests.ts';
 import { lineOf } from '../../manifest/piece.ts';
+import { show } from '../../rules/parts/field-checks.ts';
 import { printable } from '../output/terminal.ts';
 
 export const JOB_TEMPLATE: Path = ['spec', 'jobTemplate'];
 export const REVIEWED_OBJECT: Path = ['request', 'object'];
 
+const CRONJOB = { group: 'batch', version: 'v1', kind: 'CronJob' };
+const JUDGED_KINDS = [...Object.values(RESOURCES).flat(), CRONJOB];
 const CRONJOB_CONTROLLER = 'system:serviceaccount:kube-system:cronjob-controller';
 
 export interface Requester {
@@ -22,7 +25,7 @@ export interface Requester {
 }
 
 export function isCronJob(object: JsonObject): boolean {
-  return hasKind(object, { group: 'batch', kind: 'CronJob' });
+  return hasKind(object, CRONJOB);
 }
 
 export function isReview(object: JsonObject): boolean {
@@ -59,13 +62,34 @@ export function cronJobCreation(cronJob: JsonObject, { namespace }: Requester): 
   return creation(job, { username: CRONJOB_CONTROLLER, namespace });
 }
 
+function mistakeIn(manifest: Manifest, field: Path, cause: string): Error {
+  return new Error(printable(`${manifest.source.name}:${lineOf(manifest.source, manifest, field)}: ${cause}`));
+}
+
+function essence(text: string): string {
+  return text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z0-9]/g, '');
+}
+
+/** A misspelt kind would otherwise pass as one that is none of our business. */
+export function refuseMisspeltKind(manifest: Manifest): void {
+  const { kind, group } = kindOf(manifest.object);
+  const meant = JUDGED_KINDS.find(
+    (each) => essence(each.kind) === essence(kind) && (!group || essence(each.group) === essence(group)),
+  );
+  if (!meant) return;
+  const found = `there is no kind ${show(kind)} in ${show(manifest.object.apiVersion)}`;
+  throw mistakeIn(manifest, ['kind'], `${found}; expected ${meant.kind} in ${meant.group}/${meant.version}`);
+}
+
 /** A saved review holds an object that the API server has already prepared. */
 export function savedRequest(manifest: Manifest): AdmissionRequest {
-  const { source, object } = manifest;
   try {
-    return { ...readReview(object), dryRun: true };
+    return { ...readReview(manifest.object), dryRun: true };
   } catch (error) {
     if (!(error instanceof MalformedReview)) throw error;
-    throw new Error(printable(`${source.name}:${lineOf(source, manifest, ['request'])}: ${error.message}`));
+    throw mistakeIn(manifest, ['request'], error.message);
   }
 }
