@@ -81,7 +81,6 @@ function readDocument(text: string, span: Span, options: Options): Content {
 export function* yamlPieces(text: string, options?: Partial<Options>): Generator<Piece> {
   const shared = { allowance: aliasAllowance(text), ...options };
   for (const span of documentSpans(text)) {
-    const content = span.start < span.end ? readDocument(text, span, shared) : { value: null };
-    yield { ...span, format: 'yaml', ...content };
+    if (span.start < span.end || span.heading) yield { ...span, format: 'yaml', ...readDocument(text, span, shared) };
   }
 }

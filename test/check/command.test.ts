@@ -3,6 +3,8 @@ import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { job, nodeGroup, OPERATOR, OS, operation, review, taskGroup } from '../harness/objects.ts';
 import { ROOT, scratch } from '../harness/paths.ts';
+import { run } from '../harness/processes.ts';
+import { helmProgram, kubernetesBin, NEW } from '../harness/programs.ts';
 import { usher } from '../harness/usher.ts';
 import { check, cronJob, example, objectsOf, recordsIn, saved } from './support.ts';
 
@@ -70,6 +72,21 @@ describe.concurrent('usher check', () => {
     writeFileSync(join(dir, 'README.md'), 'not: [yaml');
     expect((await usher(['check', dir])).stdout).toContain('1 changed');
     expect((await usher(['check', dir, '-R'])).stdout).toContain('2 changed');
+  });
+
+  test.skipIf(!helmProgram() || !kubernetesBin(NEW))('reads what Helm and kustomize render', async () => {
+    const dir = dirname(saved('apiVersion: v2\nname: shop\nversion: 1.0.0\n', 'Chart.yaml'));
+    mkdirSync(join(dir, 'templates'));
+    writeFileSync(join(dir, 'templates/job.yaml'), `# before\n---\n${JOB}      nodeSelector: {{ .Values.selector }}\n`);
+    writeFileSync(join(dir, 'job.yaml'), JOB);
+    writeFileSync(join(dir, 'kustomization.yaml'), 'namespace: shop\nresources: [job.yaml]\n');
+    const charted = await run(helmProgram() ?? '', ['template', dir]);
+    const kustomized = await run(join(kubernetesBin(NEW) ?? '', 'kubectl'), ['kustomize', dir]);
+    for (const { stdout: rendered } of [charted, kustomized]) {
+      const { stdout } = await check(rendered, YAML);
+      expect(objectsOf(stdout)[0].spec.template.spec.nodeSelector).toEqual({ [OS]: 'linux' });
+      expect(stdout.match(/#.*/g)).toEqual(rendered.match(/#.*/g));
+    }
   });
 
   test('reads no kubeconfig unless it is named', async () => {

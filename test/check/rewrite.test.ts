@@ -61,12 +61,12 @@ test('any layout is edited in place, and keeps every comment', () => {
     nullStr: fc.constantFrom('null', '~'),
   });
   const property = fc.property(
-    fc.tuple(value, path, value),
+    fc.tuple(value, path, value, fc.boolean()),
     style,
-    fc.nat(255),
-    ([v, steps, added], options, flows) => {
+    fc.oneof(fc.constant(0), fc.nat(255)),
+    ([v, steps, added, shared], options, flows) => {
       // The same value twice is written as an anchor and an alias.
-      const document = new Document({ apiVersion: 'v1', kind: 'A', v, w: v }, { version: '1.1' });
+      const document = new Document({ apiVersion: 'v1', kind: 'A', v, w: shared ? v : 1 }, { version: '1.1' });
       let count = 0;
       visit(document, (_, node, above) => {
         if (isCollection(node) && above.length > 1 && node.items.length)
@@ -78,5 +78,5 @@ test('any layout is edited in place, and keeps every comment', () => {
       expect(objectsOf(edited)).toEqual([setting(['v', ...steps], added as Json)(objectsOf(text)[0])]);
     },
   );
-  fc.assert(property, { seed: 4, numRuns: 1000 });
+  fc.assert(property, { seed: 4, numRuns: 2000 });
 });
