@@ -7,7 +7,7 @@ import { annotationOf, OWNER_REFERENCES } from '../../kube/metadata.ts';
 import { RULES } from '../../rules/index.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-const ATOMIC_MAPS: readonly Path[] = RULES.flatMap((rule) => (rule.phase === 'mutate' && rule.atomicMaps) || []);
+const ATOMIC_FIELDS: readonly Path[] = RULES.flatMap((rule) => (rule.phase === 'mutate' && rule.atomicFields) || []);
 const SET_BY_SERVER = [
   'uid',
   'resourceVersion',
@@ -34,7 +34,7 @@ export function asNew({ status: _status, ...object }: JsonObject): JsonObject {
 
 /** As much of a server-side applier's `managedFields` entry as the rules read. Even a null is a claim. */
 export function claimedBy(manifest: JsonObject, object: JsonObject): JsonObject {
-  const entries = ATOMIC_MAPS.filter((map) => at(manifest, map) !== undefined).map((map) => ({
+  const entries = ATOMIC_FIELDS.filter((map) => at(manifest, map) !== undefined).map((map) => ({
     operation: 'Apply',
     ...ownershipPath(map).reduceRight<JsonObject>((inner, step) => ({ [step]: inner }), {}),
   }));
@@ -89,6 +89,6 @@ function withOtherOwners(merged: JsonObject, { stored, previous, next }: Sides):
 export function applied(sides: Sides, serverSide: boolean): JsonObject {
   const merged = mergedField(sides, serverSide) as JsonObject;
   const result = serverSide || merged.kind === 'Job' ? withOtherOwners(merged, sides) : merged;
-  const replaced = serverSide ? ATOMIC_MAPS.filter((map) => isObject(at(sides.next, map))) : [];
+  const replaced = serverSide ? ATOMIC_FIELDS.filter((map) => isObject(at(sides.next, map))) : [];
   return replaced.reduce((object, map) => withAdded(object, map, at(sides.next, map) ?? null), result);
 }
