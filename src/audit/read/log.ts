@@ -53,7 +53,7 @@ function faultOf(value: JsonObject | undefined): string {
   const [first] = (fitsSchema.errors ?? []).filter(({ schemaPath }) =>
     schemaPath.startsWith(`#/anyOf/${'event' in value ? 1 : 0}`),
   );
-  return `${first?.instancePath.slice(1, 80) || 'it'} ${first?.message}`;
+  return `${first?.instancePath.slice(1, 80) || 'it'} ${first?.keyword === 'pattern' ? 'is not in the expected form' : first?.message}`;
 }
 
 function takeApiEvent(value: JsonObject, reading: Reading, found: Found): string | undefined {
