@@ -5,7 +5,7 @@ import { counted, numeral } from '../query/wording.ts';
 import { linkTo } from './address.ts';
 import { card, h, readableTime } from './dom.ts';
 
-const TICKS = 6;
+const TICKS = 7;
 const DAY_MS = 86_400_000;
 const KEY_STEPS: Readonly<Record<string, number>> = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity };
 
@@ -58,8 +58,11 @@ function operate(plot: HTMLElement, readout: HTMLElement): void {
 
 function ticks(timeline: readonly Bucket[]): HTMLElement {
   const span = (timeline.at(-1)?.end ?? 0) - (timeline[0]?.start ?? 0);
-  const [from, to] = span > TICKS * DAY_MS ? [0, 10] : span > DAY_MS ? [5, 16] : [11, span > 3_600_000 ? 16 : 19];
-  const every = Math.ceil(timeline.length / TICKS);
+  const [from, to] = span > 4 * DAY_MS ? [0, 10] : span > DAY_MS ? [5, 16] : [11, span > 3_600_000 ? 16 : 19];
+  const least = [1, 2, 3, 4, 6].find((step) => step * TICKS >= timeline.length) ?? 12;
+  // A label that shows only the date must stand a whole number of days after the last.
+  const perDay = to === 10 ? Math.ceil(DAY_MS / ((timeline[1]?.end ?? DAY_MS) - (timeline[1]?.start ?? 0))) : 1;
+  const every = Math.ceil(least / perDay) * perDay;
   const labels = timeline.flatMap(({ start }, index) => {
     if (index % every) return [];
     const label = h('span', {}, readableTime(start).slice(from, to));

@@ -27,7 +27,7 @@ function finding({ rule, mode, outcome, reason, proposed = [] }: Finding, change
     { class: 'finding' },
     h('h3', {}, `${rule} `, badge(outcome), mode !== 'enforce' && h('small', {}, ` in ${mode} mode`)),
     h('p', {}, reason),
-    proposed.length > 0 && h('p', {}, h('small', {}, 'Nothing was changed. Enforced, it would have been:')),
+    proposed.length > 0 && h('p', {}, h('small', {}, 'Enforced, this rule would have made this change:')),
     ...[...made, ...proposed].map(diff),
   );
 }

@@ -40,6 +40,12 @@ export function badge(outcome: string): HTMLElement {
   return h('span', { class: `badge ${outcome}` }, outcome);
 }
 
+/** Most users are service accounts, whose names all start alike. */
+export function userName(name: string): HTMLElement {
+  const account = /^system:serviceaccount:(.+)$/.exec(name)?.[1];
+  return h('span', { title: name }, account && h('small', { class: 'tag' }, 'SA'), account ?? (name || '(none)'));
+}
+
 /** What stands in for content that is not there. */
 export function state(title: string, ...children: Child[]): HTMLElement {
   return h('div', { class: 'state' }, h('h2', {}, title), ...children.map((child) => child && h('p', {}, child)));

@@ -1,7 +1,7 @@
 import type { Count, Counts, RuleCount } from '../query/tally.ts';
 import { counted, numeral } from '../query/wording.ts';
 import { type Changes, linkTo, TRIAL_OUTCOMES } from './address.ts';
-import { badge, type Child, card, h } from './dom.ts';
+import { badge, type Child, card, h, userName } from './dom.ts';
 
 const SHOWN = 5;
 
@@ -22,7 +22,11 @@ function ranking(ranks: readonly Rank[]): HTMLElement {
 }
 
 function byField(field: string, counts: readonly Count[], more: Changes = {}): Rank[] {
-  return counts.map(({ name, count }) => ({ label: [name || '(none)'], count, filter: { ...more, [field]: name } }));
+  return counts.map(({ name, count }) => ({
+    label: [field === 'user' ? userName(name) : name || '(none)'],
+    count,
+    filter: { ...more, [field]: name },
+  }));
 }
 
 function rankingCard(title: string, ranks: readonly Rank[]): HTMLElement {

@@ -3,7 +3,7 @@ import { actingRules, shownName } from '../query/wording.ts';
 import type { Cursor } from '../store/select.ts';
 import type { RecordPage, Shown } from '../ui/answers.ts';
 import { filterQuery, linkTo } from './address.ts';
-import { badge, card, fill, h, readableTime } from './dom.ts';
+import { badge, card, fill, h, readableTime, userName } from './dom.ts';
 import { request } from './server.ts';
 
 const COLUMNS = ['Time (UTC)', 'Outcome', 'Object', 'Namespace', 'User', 'Why'];
@@ -25,7 +25,7 @@ function row({ record, request: seen }: Shown): HTMLElement | undefined {
     h('td', {}, badge(record.outcome), note && h('small', {}, ` ${note}`)),
     h('td', { class: 'object' }, h('small', {}, `${record.kind} `), link),
     h('td', {}, record.namespace),
-    h('td', { class: 'user' }, record.user.username),
+    h('td', { class: 'user' }, userName(record.user.username)),
     h('td', { class: 'why' }, h('b', {}, `${rule ?? ''}${others.length ? ` +${others.length}` : ''} `), reason),
   );
 }
@@ -44,7 +44,7 @@ function exporter(): HTMLElement {
       fill(progress, `The export failed. ${(error as Error).message}`);
     }
   });
-  return h('p', { class: 'actions' }, progress, button);
+  return h('p', { class: 'actions' }, button, progress);
 }
 
 function pageLink(name: 'newer' | 'older', text: string, cursor: Cursor | undefined): HTMLElement {
