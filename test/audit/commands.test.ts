@@ -93,7 +93,7 @@ test("users' text stays text in the terminal and in CSV", async () => {
 
 const twins = logFile(jsonLines([call(1, { id: 'ab1' }), call(2, { id: 'ab2' })]));
 
-test.concurrent.for([
+test.for([
   [['list', '-f', 'absent.log'], 'usher: absent.log: no such file'],
   [['list', '-f', scratch()], 'it is a folder'],
   [['list', '-f', logFile(gzipSync('x\n').subarray(0, 12))], 'could not be read to its end: the gzip data is damaged'],
@@ -105,7 +105,7 @@ test.concurrent.for([
   [['show', 'cd', '-f', twins], 'no record has an id that starts with cd'],
   [['stats', '--store', join(scratch(), 'absent.db')], 'absent.db: no such file'],
   [['import', '-f', twins], 'name the store to import into'],
-] as const)('%j fails with a plain message', async ([args, message], { expect }) => {
+] as const)('bad input %# fails with a plain message', async ([args, message]) => {
   const { code, stderr } = await usher(['audit', ...args]);
   expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
   expect(stderr).not.toMatch(/^\s+at /m);

@@ -10,6 +10,7 @@ import { usher } from '../harness/usher.ts';
 import { startKubelet } from './kubelet.ts';
 import { call, event, jsonLines, START } from './sample-trail.ts';
 import { parseLines } from './trail-files.ts';
+import { startUi } from './ui-server.ts';
 
 const PODS = '/api/v1/namespaces/kube-usher/pods';
 
@@ -96,6 +97,15 @@ export function podLogTests(cluster: ControlPlane) {
       await expect.poll(names).toBe('2,3,4,5,6,9');
       follower.end();
       await expect.poll(names).toBe('2,3,4,5,6,9,7,8');
+    });
+
+    test('are followed by the page', async () => {
+      kubelet.followers.clear();
+      const ui = await startUi(['--follow', '--kubeconfig', cluster.kubeconfig]);
+      onTestFinished(async () => void (await ui.stop()));
+      const get = await ui.signIn();
+      (await until('a follower', () => kubelet.followers.get('c'), ui)).write(jsonLines([callOf('c/1', 2, 10)]));
+      await expect.poll(async () => (await (await get('records')).json()).entries[0].record.name).toBe('at-10');
     });
 
     test('that cannot be read fail the command, after the others are given', async () => {

@@ -35,7 +35,6 @@ function stamp(seq: number, instance = 'kube-usher-a/1') {
 }
 
 const LABELLED = {
-  outcome: 'mutated',
   findings: [
     { rule: 'job-os-label', mode: 'enforce', outcome: 'mutated', reason: 'no OS chosen; 1.34.3 uses kubernetes.io/os' },
   ],
@@ -51,9 +50,13 @@ export function call(seq: number, more: Partial<AdmissionRecord> = {}): Admissio
     operation: 'CREATE',
     dryRun: false,
     kind: 'Job',
+    subresource: undefined,
     namespace: 'shop',
     name: `job-${seq}`,
+    generateName: undefined,
+    uid: undefined,
     clusterVersion: '1.34.3',
+    outcome: 'mutated',
     allowed: true,
     ...LABELLED,
     ...more,

@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { scratch } from '../harness/paths.ts';
+import { scratch, USHER } from '../harness/paths.ts';
+import { start, until } from '../harness/processes.ts';
 import { available, onPath } from '../harness/programs.ts';
 import { startStandalone, usher } from '../harness/usher.ts';
 import { dropped, flood, loggedDrops, mutateJobs, SMALL_HEAP } from './load.ts';
@@ -102,6 +103,15 @@ describe('the audit file', () => {
       /cannot open the --audit-file: ENOENT/,
     );
   });
+});
+
+test('a stdout that is redirected to a file gets the records', async () => {
+  const file = logFile('');
+  const serving = [process.execPath, USHER, 'serve', '--listen', '127.0.0.1:0', '--health-listen', '127.0.0.1:0'];
+  const server = start('sh', ['-c', 'exec "$@" > "$0"', file, ...serving], { cwd: scratch() });
+  await until('usher serve', () => server.output.stderr.includes('"ready"'), server);
+  await server.stop();
+  expect(parseLines(readFileSync(file, 'utf8')).map(({ event }) => event)).toEqual(['start', 'stop']);
 });
 
 describe('a blocked stdout', () => {

@@ -4,7 +4,7 @@ import type { EventRecord } from '../record.ts';
 import { type Filter, overlaps } from './filter.ts';
 import type { Period } from './source.ts';
 import type { Span } from './spans.ts';
-import { later } from './time.ts';
+import { isoTime } from './time.ts';
 
 export interface Gap {
   instance: string;
@@ -39,7 +39,7 @@ export interface Known {
   alive?(instance: string): boolean | undefined;
 }
 
-export function hostOf(instance: string): string {
+function hostOf(instance: string): string {
   return instance.replace(/\/[^/]*$/, '');
 }
 
@@ -49,10 +49,18 @@ export function missingIn(gaps: readonly Gap[]): number {
 
 function gapsOf(instance: string, spans: readonly Span[]): Gap[] {
   return spans.flatMap(({ first, firstTime }, index) => {
-    const { last = 0, lastTime } = spans[index - 1] ?? {};
-    return first > last + 1
-      ? [{ instance, firstSeq: last + 1, lastSeq: first - 1, after: lastTime, before: firstTime }]
-      : [];
+    const previous = spans[index - 1];
+    const firstSeq = (previous?.last ?? 0) + 1;
+    if (first === firstSeq) return [];
+    return [
+      {
+        instance,
+        firstSeq,
+        lastSeq: first - 1,
+        after: previous && isoTime(previous.lastTime),
+        before: isoTime(firstTime),
+      },
+    ];
   });
 }
 
@@ -63,21 +71,24 @@ function unstoppedOf({ spans, events, alive }: Known): Unstopped[] {
     const end = runs.at(-1);
     const running = alive?.(instance);
     if (!end || running || stopped.has(instance)) return [];
-    const replaced = starts.some((start) => start.time > end.lastTime && hostOf(start.instance) === hostOf(instance));
+    const lastTime = isoTime(end.lastTime);
+    const replaced = starts.some((start) => start.time > lastTime && hostOf(start.instance) === hostOf(instance));
     const state = running === false ? 'ended' : replaced ? 'replaced' : 'unknown';
-    return [{ instance, lastSeq: end.last, lastTime: end.lastTime, state }];
+    return [{ instance, lastSeq: end.last, lastTime, state }];
   });
 }
 
+function coverageOf({ spans, expiredBefore = -Infinity }: Known): Period | undefined {
+  const times = [...spans.values()].flat().flatMap(({ firstTime, lastTime }) => [firstTime, lastTime]);
+  const [first, last] = [times.sort((a, b) => a - b)[0], times.at(-1)];
+  if (first === undefined || last === undefined) return undefined;
+  return { first: isoTime(Math.max(first, expiredBefore)), last: isoTime(Math.max(last, expiredBefore)) };
+}
+
 export function continuityOf(known: Known, filter: Filter): Continuity {
-  const expired = known.expiredBefore === undefined ? '' : new Date(known.expiredBefore).toISOString();
-  const times = [...known.spans.values()]
-    .flat()
-    .flatMap(({ firstTime, lastTime }) => [firstTime, lastTime])
-    .sort();
-  const [first, last] = [times[0], times.at(-1)];
+  const expired = known.expiredBefore === undefined ? '' : isoTime(known.expiredBefore);
   return {
-    covers: first && last ? { first: later(first, expired), last } : undefined,
+    covers: coverageOf(known),
     gaps: [...known.spans]
       .flatMap(([instance, spans]) => gapsOf(instance, spans))
       .filter(({ after, before }) => (after ?? before) >= expired && overlaps(filter, after, before))

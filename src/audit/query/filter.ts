@@ -1,4 +1,5 @@
 import { OUTCOMES, type Outcome } from '../../admission/decision.ts';
+import { isoTime } from './time.ts';
 
 /** A record must pass every field, and any one value of a list. */
 export interface Filter {
@@ -29,8 +30,7 @@ export function parseOutcomes(text: string): Outcome[] {
 
 export function checkPeriod({ since, until }: Filter): void {
   if (since === undefined || until === undefined || since < until) return;
-  const [start, end] = [since, until].map((time) => new Date(time).toISOString());
-  throw new Error(`the period is empty: since is ${start}, but until is ${end}`);
+  throw new Error(`the period is empty: since is ${isoTime(since)}, but until is ${isoTime(until)}`);
 }
 
 /** Whether any of the time from `first` to `last` lies in the filter's period. */

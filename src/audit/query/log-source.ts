@@ -15,7 +15,8 @@ export function logSource(batches: AsyncIterable<Entry[]>, alive?: Known['alive'
   const events: EventRecord[] = [];
 
   function isNew({ record }: Entry): boolean {
-    const { instance, seq, time } = record;
+    const { instance, seq } = record;
+    const time = Date.parse(record.time);
     if (!spans.has(instance)) spans.set(instance, []);
     const added = addSpan(spans.get(instance) as Span[], { first: seq, last: seq, firstTime: time, lastTime: time });
     if (added && !isCall(record)) events.push(record);

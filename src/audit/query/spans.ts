@@ -2,13 +2,15 @@
 export interface Span {
   first: number;
   last: number;
-  firstTime: string;
-  lastTime: string;
+  /** Numbers, since a time's text may be a slice that keeps a whole chunk of its log in memory. */
+  firstTime: number;
+  lastTime: number;
 }
 
 /** Adds to a sorted list, joining neighbours. Says false, and adds nothing, if the list has the span's start already. */
 export function addSpan(spans: Span[], span: Span): boolean {
-  let [index, high] = [0, spans.length];
+  let index = 0;
+  let high = spans.length;
   while (index < high) {
     const middle = (index + high) >> 1;
     if ((spans[middle] as Span).first <= span.first) index = middle + 1;

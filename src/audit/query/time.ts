@@ -21,6 +21,10 @@ export function parseTime(text: string, now: number): number {
   throw new Error('expected a time ago, such as 90m or 7d, or a UTC time, such as 2027-01-31 or 2027-01-31T14:00');
 }
 
+export function isoTime(time: number): string {
+  return new Date(time).toISOString();
+}
+
 export function earlier(a: string, b: string): string {
   return a.localeCompare(b) < 0 ? a : b;
 }

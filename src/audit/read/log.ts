@@ -8,6 +8,7 @@ import { earlier, later } from '../query/time.ts';
 import { type AuditRecord, RECORD_VERSION } from '../record.ts';
 import { type ApiRequest, isApiEvent, readApiEvent } from './api-event.ts';
 import { linesOf, MAX_LINE_LENGTH } from './lines.ts';
+import { reusingRepeats } from './repeats.ts';
 import { createUnwrapper } from './runtime-lines.ts';
 
 /** A key that only a record or an API server's event has, perhaps inside a quoted string; or a record's first bytes. */
@@ -46,10 +47,17 @@ function parse(text: string): JsonObject | undefined {
   }
 }
 
+const readRecord = reusingRepeats((text) => {
+  // An API server's event is large, and should be parsed only once.
+  const value = text.startsWith('{"kind":"Event","apiVersion":"audit.') ? undefined : parse(text);
+  return value && fitsSchema(value) ? value : undefined;
+});
+
 /** Never quotes the line. */
 function faultOf(value: JsonObject | undefined): string {
   if (!value) return 'it is cut short, or not one JSON object on one line';
   if (typeof value.v === 'number' && value.v > RECORD_VERSION) return 'it is from a newer kube-usher';
+  fitsSchema(value);
   const [first] = (fitsSchema.errors ?? []).filter(({ schemaPath }) =>
     schemaPath.startsWith(`#/anyOf/${'event' in value ? 1 : 0}`),
   );
@@ -74,14 +82,16 @@ function take(line: string, reading: Reading, found: Found): string | undefined 
   // What stands before the brace is a prefix, such as kubectl's pod name or timestamp.
   const start = line.indexOf('{');
   const text = start < 0 ? '' : line.slice(start).trimEnd();
-  const value = text ? parse(text) : undefined;
-  if (value && isApiEvent(value)) return takeApiEvent(value, reading, found);
-  if (value && fitsSchema(value) && !(start > 0 && RECORD_LIKE.test(line.slice(0, start)))) {
+  const glued = start > 0 && RECORD_LIKE.test(line.slice(0, start));
+  const record = text && !glued ? readRecord(text) : undefined;
+  if (record) {
     reading.records++;
-    found.entries.push({ record: value, text });
+    found.entries.push({ record, text });
     return undefined;
   }
-  return RECORD_LIKE.test(line) ? faultOf(fitsSchema.errors ? value : undefined) : undefined;
+  if (!RECORD_LIKE.test(line)) return undefined;
+  const value = glued ? undefined : parse(text);
+  return value && isApiEvent(value) ? takeApiEvent(value, reading, found) : faultOf(value);
 }
 
 async function* untilFailure(chunks: AsyncIterable<Buffer>, reading: Reading): AsyncGenerator<Buffer> {

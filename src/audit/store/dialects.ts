@@ -1,8 +1,9 @@
 // All that differs between SQLite and PostgreSQL. Each driver is loaded only when it is used.
 
 import { closeSync, openSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
-import { type Dialect, PostgresDialect, SqliteDialect } from 'kysely';
+import { type Dialect, PostgresDialect, SqliteDialect, type SqliteStatement } from 'kysely';
 import type { ColumnTypes } from './schema.ts';
 
 /** `read` never creates or alters anything. `serve` gives up sooner than `import`, and keeps less in memory. */
@@ -20,6 +21,17 @@ export interface Engine {
 /** "usher" in ASCII. */
 const WRITE_LOCK = 0x7573686572;
 
+/** Two processes that do this to a new file at once would deadlock, so SQLite fails one without waiting. */
+async function enterWalMode(database: { exec(sql: string): unknown }, attempts = 10): Promise<void> {
+  try {
+    database.exec('pragma page_size = 8192; pragma journal_mode = wal');
+  } catch (error) {
+    if (!attempts || (error as NodeJS.ErrnoException).code !== 'SQLITE_BUSY') throw error;
+    await sleep(50);
+    await enterWalMode(database, attempts - 1);
+  }
+}
+
 async function connectSqlite(path: string, purpose: Purpose): Promise<Dialect> {
   if (purpose === 'read' && !statSync(path, { throwIfNoEntry: false })?.isFile()) throw new Error('no such file');
   if (purpose !== 'read' && path && !statSync(path, { throwIfNoEntry: false })) closeSync(openSync(path, 'a', 0o600));
@@ -29,17 +41,25 @@ async function connectSqlite(path: string, purpose: Purpose): Promise<Dialect> {
   try {
     database.exec(`pragma busy_timeout = ${purpose === 'serve' ? 2000 : 30_000}`);
     database.exec(`pragma cache_size = -${purpose === 'serve' ? 8000 : 128_000}`);
-    if (purpose !== 'read') database.exec('pragma journal_mode = wal');
+    if (purpose !== 'read') await enterWalMode(database);
+    // Each statement keeps an undo log. The temporary store would follow it into memory, and may be large.
+    if (path) database.exec('pragma temp_store = memory');
   } catch (error) {
     database.close();
     throw error;
   }
+  // A bulk insert repeats one long statement.
+  let last: { sql: string; statement: SqliteStatement } | undefined;
+  const prepare = (sql: string): SqliteStatement => {
+    if (last?.sql !== sql) last = { sql, statement: database.prepare(sql) };
+    return last.statement;
+  };
   const close = (): void => {
     // libsql closes only once every statement is collected. Until then, a copy of the one file would lack records.
     if (purpose !== 'read') database.exec('pragma wal_checkpoint(passive)');
     database.close();
   };
-  return new SqliteDialect({ database: { prepare: (sql) => database.prepare(sql), close } });
+  return new SqliteDialect({ database: { prepare, close } });
 }
 
 async function connectPostgres(connectionString: string, purpose: Purpose): Promise<Dialect> {

@@ -3,7 +3,7 @@ import type { Database } from './database.ts';
 import { addApiRequests, addRecords } from './write.ts';
 
 /** Each commit rewrites much of the index of ids, so few large ones are cheaper than many small. */
-const MAX_ROWS = 20_000;
+const MAX_ROWS = 40_000;
 const MAX_CHARACTERS = 32 * 1024 * 1024;
 
 export interface Loaded {

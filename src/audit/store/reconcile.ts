@@ -3,6 +3,7 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Filter } from '../query/filter.ts';
 import type { Excerpt, Reconciliation } from '../query/source.ts';
+import { isoTime } from '../query/time.ts';
 import type { ApiRequest } from '../read/api-event.ts';
 import type { AdmissionRecord } from '../record.ts';
 import type { Db } from './database.ts';
@@ -69,7 +70,7 @@ export async function reconcile(db: Db, filter: Filter): Promise<Reconciliation 
   const requests = (where: RawBuilder<unknown>): Promise<Excerpt<ApiRequest>> =>
     requestsWhere(db, allOf(within('time', period), sql`${where}`));
   return {
-    covers: { first: new Date(first).toISOString(), last: new Date(last).toISOString() },
+    covers: { first: isoTime(first), last: isoTime(last) },
     bypassed: await requests(sql`bypassed = 1 and stored = 1`),
     unrecorded: await requests(
       sql`record_id != '' and not exists (select 1 from usher_records where id = usher_api_requests.record_id)`,

@@ -8,6 +8,11 @@ import type { Db } from './database.ts';
 const FAN_OUT = 16;
 const SHORT = 128;
 
+interface Point {
+  seq: number;
+  time: number;
+}
+
 async function instances(db: Db): Promise<string[]> {
   // Hops along the index, where DISTINCT would read all of it.
   const { rows } = await sql<{ instance: string }>`
@@ -24,7 +29,7 @@ async function spansOf(db: Db, instance: string): Promise<Span[]> {
   const range = (low: number, high: number): unknown =>
     sql`from usher_records where instance = ${instance} and seq between ${low} and ${high}`;
   const add = (first: Point, last: Point): unknown =>
-    addSpan(spans, { first: first.seq, last: last.seq, firstTime: iso(first), lastTime: iso(last) });
+    addSpan(spans, { first: first.seq, last: last.seq, firstTime: first.time, lastTime: last.time });
 
   async function search(low: number, high: number): Promise<void> {
     const points = sql<Point>`select seq, time ${range(low, high)} order by seq`;
@@ -47,15 +52,6 @@ async function spansOf(db: Db, instance: string): Promise<Span[]> {
 
   await search(1, Number.MAX_SAFE_INTEGER);
   return spans;
-}
-
-interface Point {
-  seq: number;
-  time: number;
-}
-
-function iso({ time }: Point): string {
-  return new Date(time).toISOString();
 }
 
 export async function readSpans(db: Db): Promise<Map<string, Span[]>> {

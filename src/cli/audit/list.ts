@@ -2,6 +2,7 @@ import { checkPeriod } from '../../audit/query/filter.ts';
 import { type Entry, isCall } from '../../audit/query/source.ts';
 import { shortTime } from '../../audit/query/time.ts';
 import { actingRules, shownName } from '../../audit/query/wording.ts';
+import type { AuditRecord } from '../../audit/record.ts';
 import { paintOutcome } from '../output/findings.ts';
 import { paint, print, printable, remark } from '../output/terminal.ts';
 import { csvOf } from './csv.ts';
@@ -10,59 +11,59 @@ import { reportCoverage } from './remarks.ts';
 import { querySource } from './source.ts';
 
 const HEADER = ['TIME', 'ID', 'OUTCOME', 'KIND', 'NAMESPACE', 'NAME', 'USER', 'RULES'];
-const OUTCOME_COLUMN = HEADER.indexOf('OUTCOME');
 /** One long name must not push every later row off the screen. */
 const MAX_WIDTH = 64;
+const PADDING = Array.from({ length: MAX_WIDTH + 1 }, (_, width) => ' '.repeat(width + 2));
 
 function cellsOf({ record, request }: Entry): string[] {
-  const [time, id] = [shortTime(record.time), record.id.slice(0, 8)];
-  if (!isCall(record)) {
-    return [
-      time,
-      id,
-      record.event,
-      '(event)',
-      '-',
-      printable(record.instance),
-      '-',
-      printable(`settings ${record.settings}`),
-    ];
-  }
+  const time = shortTime(record.time);
+  const id = record.id.slice(0, 8);
+  if (!isCall(record))
+    return [time, id, record.event, '(event)', '-', record.instance, '-', `settings ${record.settings}`];
   const note = record.dryRun ? ' (dry run)' : record.allowed && request?.stored === false ? ' (not stored)' : '';
-  const texts = [
-    record.kind,
-    record.namespace,
-    shownName(record, request),
-    record.user.username,
+  const { outcome, kind, namespace, user } = record;
+  const name = shownName(record, request);
+  return [
+    time,
+    id,
+    outcome + note,
+    kind,
+    namespace || '-',
+    name || '-',
+    user.username || '-',
     actingRules(record).join(),
   ];
-  return [time, id, record.outcome + note, ...texts.map((text) => (text ? printable(text) : '-'))];
 }
 
-function widen(widths: readonly number[], rows: readonly string[][]): number[] {
-  const widest = (width: number, column: number): number =>
-    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), width);
-  return widths.map((width, column) => Math.min(MAX_WIDTH, widest(width, column)));
+function widen(widths: number[], row: readonly string[]): void {
+  for (let column = 0; column < widths.length; column++) {
+    const width = Math.min(MAX_WIDTH, (row[column] as string).length);
+    if (width > (widths[column] as number)) widths[column] = width;
+  }
 }
 
 /** Rows are printed as they come, so a column widens when it has to. */
 async function* tableOf(batches: AsyncIterable<Entry[]>): AsyncGenerator<string> {
-  let widths = HEADER.slice(0, -1).map(({ length }) => length);
-  const padded = (cells: readonly string[]): string[] => cells.map((cell, column) => cell.padEnd(widths[column] ?? 0));
-  // Asking costs a look at the environment, which is too much for every row.
+  const widths = HEADER.slice(0, -1).map(({ length }) => length);
+  // Painting looks at the environment, which is too slow for every row of a file.
   const coloured = paint('bold', 'any') !== 'any';
-  const line = ({ record }: Entry, row: readonly string[] = []): string => {
-    const cells = padded(row);
-    if (coloured && isCall(record)) cells[OUTCOME_COLUMN] = paintOutcome(record.outcome, cells[OUTCOME_COLUMN]);
-    return `${cells.join('  ')}\n`;
-  };
+
+  function line(row: readonly string[], record?: AuditRecord): string {
+    const cell = (column: number): string => {
+      const text = row[column] as string;
+      return text + PADDING[Math.max(0, (widths[column] as number) - text.length)];
+    };
+    const outcome = coloured && record && isCall(record) ? paintOutcome(record.outcome, cell(2)) : cell(2);
+    return cell(0) + cell(1) + outcome + printable(cell(3) + cell(4) + cell(5) + cell(6) + row[7]);
+  }
+
   let started = false;
   for await (const batch of batches) {
     const rows = batch.map(cellsOf);
-    widths = widen(widths, rows);
-    if (!started) yield `${paint('bold', padded(HEADER).join('  '))}\n`;
+    for (const row of rows) widen(widths, row);
+    if (!started) yield `${paint('bold', line(HEADER))}\n`;
     started = true;
-    yield batch.map((entry, index) => line(entry, rows[index])).join('');
+    yield `${rows.map((row, index) => line(row, batch[index]?.record)).join('\n')}\n`;
   }
   if (!started) remark('no records match');
 }

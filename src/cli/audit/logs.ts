@@ -1,10 +1,13 @@
 // The logs that the flags name, and what there is to say about them once they are read.
 
-import { closeSync, createReadStream, fstatSync, openSync } from 'node:fs';
+import { accessSync, closeSync, constants, createReadStream, openSync, readSync, statSync } from 'node:fs';
 import type { Known } from '../../audit/query/continuity.ts';
 import { unpacked } from '../../audit/read/gzip.ts';
 import { type Found, newReading, type Reading, readLog } from '../../audit/read/log.ts';
 import type { SourceFlags } from './options.ts';
+
+/** Just below the size at which V8 gives a string pages of its own. */
+const CHUNK_BYTES = 120 * 1024;
 
 export interface Logs {
   /** For a heading. */
@@ -19,19 +22,31 @@ export interface Logs {
 
 function checkReadable(file: string): void {
   try {
-    const fd = openSync(file, 'r');
-    const isFolder = fstatSync(fd).isDirectory();
-    // A named pipe's writer would see its reader leave.
-    if (!fstatSync(fd).isFIFO()) closeSync(fd);
-    if (isFolder) throw new Error('it is a folder; name each file in it with --file');
+    accessSync(file, constants.R_OK);
+    if (statSync(file).isDirectory()) throw new Error('it is a folder; name each file in it with --file');
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     throw new Error(`${file}: ${code === 'ENOENT' ? 'no such file' : message}`);
   }
 }
 
+/** A stream would hand each read to another thread and wait for it, which costs more than reading. */
+async function* chunksOf(file: string): AsyncGenerator<Buffer> {
+  const fd = openSync(file, 'r');
+  try {
+    for (;;) {
+      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+      const length = readSync(fd, chunk);
+      if (!length) return;
+      yield chunk.subarray(0, length);
+    }
+  } finally {
+    closeSync(fd);
+  }
+}
+
 async function* bytesOf(file: string): AsyncGenerator<Buffer> {
-  yield* unpacked(file === '-' ? process.stdin : createReadStream(file));
+  yield* unpacked(file === '-' ? process.stdin : statSync(file).isFile() ? chunksOf(file) : createReadStream(file));
 }
 
 function fileLogs(files: readonly string[]): Logs {
