@@ -86,7 +86,7 @@ for (const version of VERSIONS) {
 
       // The pod is still running, as it would be for a while in a cluster.
       await succeeds(cluster.helm(['uninstall', 'kube-usher', '-n', NS]));
-      await deployment.killPods();
+      await expect.poll(() => deployment.endpoints[0]?.output.stderr).toMatch(/are missing|cannot keep/);
       await expectNothingIntercepts(cluster, 'after-helm');
     });
 

@@ -93,12 +93,17 @@ spec:
             {{- if $v.clientCa }}
             - --client-ca=/etc/usher/config/client-ca.crt
             {{- end }}
-            {{- if $sqlite }}
-            - --audit-store=/var/lib/usher/audit.db
-            {{- end }}
             {{- range $v.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- if $sqlite }}
+          env:
+            - name: USHER_AUDIT_STORE
+              value: /var/lib/usher/audit.db
+            {{- /* The root filesystem, with /tmp, is read-only. */}}
+            - name: SQLITE_TMPDIR
+              value: /var/lib/usher
+          {{- end }}
           {{- with $v.auditStore.secretName }}
           env:
             - name: USHER_AUDIT_STORE

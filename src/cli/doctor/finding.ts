@@ -15,5 +15,5 @@ export function fail(text: string, remedy: string): Finding {
 }
 
 export function readTheLog(namespace: string): string {
-  return `see why with: kubectl -n ${namespace} logs deployment/kube-usher`;
+  return `read the log with: kubectl -n ${namespace} logs deployment/kube-usher`;
 }

@@ -31,7 +31,7 @@ export async function checkEndpoints({ api, namespace, container }: Installed): 
     // A dual-stack Service lists each pod twice.
     .map((endpoint) => textAt(endpoint, ['targetRef', 'name']) ?? textAt(endpoint, ['addresses', 0]));
   const { size } = new Set(ready);
-  if (!size) return fail('no pod is ready', `run kubectl -n ${namespace} describe pods, or ${readTheLog(namespace)}`);
+  if (!size) return fail('no pod is ready', `run kubectl -n ${namespace} describe pods, and ${readTheLog(namespace)}`);
   return size > 1 ? ok(`${size} pods are ready`) : warn('only one pod is ready', 'run two, so that one can restart');
 }
 
@@ -59,10 +59,10 @@ export async function checkCrds({ api }: Installed): Promise<Finding> {
 }
 
 export async function checkAuditTrail({ api, namespace, container }: Installed): Promise<Finding> {
-  const store = flagOf(container, '--audit-store');
+  const variable = listAt(container, ['env']).find((each) => at(each, ['name']) === 'USHER_AUDIT_STORE');
+  const store = flagOf(container, '--audit-store') ?? textAt(variable, ['value']);
   // A URL may hold a password.
   if (store) return ok(store.includes('://') ? 'kept in PostgreSQL' : `kept in SQLite, at ${store}`);
-  const variable = listAt(container, ['env']).find((each) => at(each, ['name']) === 'USHER_AUDIT_STORE');
   if (!variable) {
     const remedy = 'set auditStore.secretName or auditStore.sqlite.enabled, or ship the logs';
     return warn('kept only in pod logs, for as long as the cluster keeps those', remedy);
