@@ -30,7 +30,12 @@ import {
 } from './support/installation.ts';
 import { servedCertificate } from './support/tls.ts';
 
-const VALUES = { failClosed: true, shutdownDelaySeconds: 3, extraArgs: ['--rotation-overlap=2'] };
+// Short connections make the API server verify the certificate again and again.
+const VALUES = {
+  failClosed: true,
+  shutdownDelaySeconds: 3,
+  extraArgs: ['--rotation-overlap=2', '--max-connection-age=1'],
+};
 
 describeCluster('running unattended, failing closed', NEW, (cluster) => {
   describe.skipIf(!helmProgram())('three replicas', () => {
@@ -108,10 +113,20 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
       );
     });
 
-    test('the CA is replaced with no failed write', async () => {
-      const old = (await tls())['ca.crt'] ?? '';
+    test('the CA is replaced with no failed write, and is not used before it is published', async () => {
+      const { 'ca.crt': old = '', 'tls.crt': leaf } = await tls();
+      const role = '/apis/rbac.authorization.k8s.io/v1/clusterroles/kube-usher';
+      const rules: { verbs: string[] }[] = (await cluster.call('GET', role)).body.rules;
+      const readOnly = rules.map((rule) => ({ ...rule, verbs: rule.verbs.filter((verb) => verb !== 'patch') }));
+      const refusals = () =>
+        deployment.all[0]?.logs().filter(({ cause }) => cause?.includes('cannot patch')).length ?? 0;
       await expectNoFailedWrite(async () => {
+        await cluster.call('PATCH', role, { body: { rules: readOnly } });
         await rotate('kube-usher-tls', 'ca');
+        await until('a replica to have tried for longer than the overlap', () => refusals() > 3);
+        const stuck = await tls();
+        await cluster.call('PATCH', role, { body: { rules } });
+        expect([certificatesIn(stuck['ca.crt'] ?? '').length, stuck['tls.crt']]).toEqual([2, leaf]);
         await until('the old CA to be dropped', async () => !(await tls())['ca.crt']?.includes(old));
         await untilSettled();
       });
