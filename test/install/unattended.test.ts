@@ -123,7 +123,7 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
       await expectNoFailedWrite(async () => {
         await cluster.call('PATCH', role, { body: { rules: readOnly } });
         await rotate('kube-usher-tls', 'ca');
-        await until('a replica to have tried for longer than the overlap', () => refusals() > 3);
+        await until('a replica to have tried for longer than the overlap', () => refusals() > 5);
         const stuck = await tls();
         await cluster.call('PATCH', role, { body: { rules } });
         expect([certificatesIn(stuck['ca.crt'] ?? '').length, stuck['tls.crt']]).toEqual([2, leaf]);
