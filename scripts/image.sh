@@ -51,8 +51,7 @@ chmod 755 "$("${buildah[@]}" mount "$container")/tmp"
   assert.match(process.version, /^v24\./);
   assert.equal(process.getuid(), 65532);
   assert.deepEqual(fs.readdirSync("/app"), ["dist", "node_modules", "package.json"]);
-  assert.throws(() => fs.writeFileSync("/app/dist/written", ""));
-  new (require("/app/node_modules/libsql"))(":memory:").exec("select 1");'
+  assert.throws(() => fs.writeFileSync("/app/dist/written", ""));'
 
 "${inside[@]}" "${entrypoint[@]}" serve --listen 127.0.0.1:0 --health-listen 127.0.0.1:0 \
   --tls-dir /data/tls --audit-store /data/audit.db >"$work/records" 2>"$work/log" &
@@ -67,4 +66,10 @@ review='{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{
   "kind":{"group":"batch","kind":"Job"},"namespace":"default","object":{"spec":{"template":{"spec":{}}}}}}'
 curl -fsS --noproxy '*' --cacert "$work/data/tls/ca.crt" -H 'content-type: application/json' -d "$review" \
   "https://$address/mutate" | grep -q '"patchType":"JSONPatch"'
-echo "The image runs as user 65532 and answers; /app takes $(du -sh "$("${buildah[@]}" mount "$container")/app" | cut -f1)."
+for _ in $(seq 20); do
+  stored=$("${inside[@]}" "${entrypoint[@]}" audit list --store /data/audit.db --output json 2>&1 || true)
+  [[ $stored != *'"mutated"'* ]] || break
+  sleep 0.5
+done
+[[ $stored == *'"mutated"'* ]] || { echo "The record did not reach the store: $stored" >&2; exit 1; }
+echo "The image runs as user 65532, answers and keeps a record; /app takes $(du -sh "$("${buildah[@]}" mount "$container")/app" | cut -f1)."
