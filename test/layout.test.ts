@@ -8,7 +8,7 @@ const FLOW = {
   kube: [],
   manifest: ['kube'],
   rules: ['kube'],
-  admission: ['kube', 'rules'],
+  admission: ['kube', 'manifest', 'rules'],
   pki: ['kube'],
   cluster: ['kube', 'rules', 'admission', 'pki'],
   audit: ['kube', 'rules', 'admission', '..'],
