@@ -1,6 +1,7 @@
 // Options that several commands share.
 
 import { InvalidArgumentError, Option } from 'commander';
+import { isDnsSubdomain } from '../kube/metadata.ts';
 import { type ClusterVersion, parseVersion } from '../kube/version.ts';
 
 export interface ClusterFlags {
@@ -29,4 +30,10 @@ export function clusterVersionOption(description: string): Option {
       throw new InvalidArgumentError('Expected a Kubernetes version, such as 1.34.3 or v1.22.4-rancher1-1.');
     return version;
   });
+}
+
+export function parseNamespace(value: string): string {
+  if (!isDnsSubdomain(value) || value.includes('.'))
+    throw new InvalidArgumentError('Expected the name of a namespace.');
+  return value;
 }

@@ -52,6 +52,11 @@ export interface Api {
   close(): void;
 }
 
+/** The API server's own test of a name. Any other would address something else. */
+export function isPathSegment(name: string): boolean {
+  return name !== '.' && name !== '..' && !/[/%]/.test(name) && name.length <= 253;
+}
+
 export function resourcePath(
   { group, version, plural }: Omit<Resource, 'kind' | 'namespaced'>,
   where: { namespace?: string; name?: string } = {},

@@ -1,7 +1,9 @@
 import { at, listAt, textAt } from '../kube/json.ts';
-import type { GroupKind, Resource } from '../kube/kinds.ts';
+import { FAMILIES, type GroupKind, RESOURCES, type Resource, sameKind } from '../kube/kinds.ts';
 import { type ClusterVersion, parseVersion } from '../kube/version.ts';
 import type { Api, CallOptions } from './api.ts';
+
+const KNOWN_RESOURCES = FAMILIES.flatMap((family) => RESOURCES[family]);
 
 export async function serverVersion(api: Api): Promise<ClusterVersion> {
   const spelling = textAt(await api.call('GET', '/version'), ['gitVersion']) ?? '';
@@ -16,6 +18,9 @@ export async function discover(
   { group, kind }: GroupKind,
   options?: CallOptions,
 ): Promise<Resource | undefined> {
+  // Discovery lags behind a new CRD, so the kinds that we know are not looked for.
+  const known = KNOWN_RESOURCES.find((each) => sameKind(each, { group, kind }));
+  if (known) return known;
   const base = group ? `/apis/${group}` : '/api';
   const versions = group
     ? listAt(await api.find(base, options), ['versions']).map((each) => textAt(each, ['version']) ?? '')

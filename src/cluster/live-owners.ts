@@ -1,8 +1,15 @@
 import type { Logger } from 'pino';
-import { type Asker, type ClusterFacts, LookupError, type OwnerLookup, type OwnerQuery } from '../kube/facts.ts';
+import {
+  type Asker,
+  type ClusterFacts,
+  LookupError,
+  MISSING,
+  type OwnerLookup,
+  type OwnerQuery,
+} from '../kube/facts.ts';
 import { at, type JsonObject } from '../kube/json.ts';
-import { FAMILIES, formatGroupKind, RESOURCES, type Resource, sameKind } from '../kube/kinds.ts';
-import { type Api, ApiError, resourcePath } from './api.ts';
+import { formatGroupKind, type Resource } from '../kube/kinds.ts';
+import { type Api, ApiError, isPathSegment, resourcePath } from './api.ts';
 import { discover } from './discovery.ts';
 import { sharedReads } from './shared-reads.ts';
 
@@ -11,14 +18,8 @@ const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 const DISCOVERY_LIFETIME_MS = 60_000;
 /** A read may be shared, so it must outlast an asker whose own time is nearly up. */
 const MIN_READ_MS = 1500;
-const MISSING: OwnerLookup = { state: 'missing' };
 
 export type OwnerFacts = Pick<ClusterFacts, 'owner' | 'mayUpdateFinalizers'>;
-
-/** The API server's own test of a name. Any other would address something else. */
-function isPathSegment(name: string): boolean {
-  return name !== '.' && name !== '..' && !/[/%]/.test(name) && name.length <= 253;
-}
 
 function whereIs({ name, namespace }: OwnerQuery, { namespaced }: Resource): { name: string; namespace?: string } {
   return namespaced ? { name, namespace } : { name };
@@ -34,9 +35,6 @@ export function liveOwners(api: Api, log: Logger): OwnerFacts {
   const discovered = new Map<string, { resource: Resource; until: number }>();
 
   async function resourceOf(query: OwnerQuery, { timeoutMs }: Asker): Promise<Resource | undefined> {
-    // Discovery lags behind a new CRD, so the kinds that we know are not looked for.
-    const builtIn = FAMILIES.flatMap((family) => RESOURCES[family]).find((each) => sameKind(each, query));
-    if (builtIn) return builtIn;
     const key = formatGroupKind(query);
     const known = discovered.get(key);
     if (known && known.until > Date.now()) return known.resource;

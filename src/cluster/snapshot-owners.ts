@@ -1,17 +1,14 @@
 // Owners as the caller can see them. The webhook's own look-up needs the right to review other users' access.
 
-import { LookupError, type OwnerLookup, type OwnerQuery } from '../kube/facts.ts';
+import { LookupError, MISSING, type OwnerLookup, type OwnerQuery } from '../kube/facts.ts';
 import { at, type JsonObject, listAt } from '../kube/json.ts';
-import { FAMILIES, formatGroupKind, parseGroupKind, RESOURCES, type Resource, sameKind } from '../kube/kinds.ts';
-import { type Api, hasStatus, resourcePath } from './api.ts';
+import { formatGroupKind, parseGroupKind, type Resource } from '../kube/kinds.ts';
+import { type Api, hasStatus, isPathSegment, resourcePath } from './api.ts';
 import { discover } from './discovery.ts';
 import type { OwnerFacts } from './live-owners.ts';
 import { remembered } from './remembered.ts';
 
 const OWN_ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
-const MISSING: OwnerLookup = { state: 'missing' };
-/** Names that would address something else in a URL or a field selector. */
-const NOT_A_NAME = /^\.\.?$|[/%,=\\]/;
 
 /** Why a rule could not judge an object, when that is no fault of the cluster's. */
 export const OWNER_FORBIDDEN = 'you may not read its owner';
@@ -28,11 +25,7 @@ export function resourceName({ plural, group }: Resource): string {
 }
 
 export function snapshotOwners(api: Api, { reviewAccess, onForbidden }: OwnerOptions): OwnerFacts {
-  const ours = FAMILIES.flatMap((family) => RESOURCES[family]);
-  const resourceOf = remembered(async (name) => {
-    const kind = parseGroupKind(name);
-    return ours.find((each) => sameKind(each, kind)) ?? discover(api, kind);
-  });
+  const resourceOf = remembered((name) => discover(api, parseGroupKind(name)));
   const find = remembered((path) => api.find(path));
   const allows = remembered(async (attributes) => {
     const spec = { resourceAttributes: JSON.parse(attributes) };
@@ -53,7 +46,7 @@ export function snapshotOwners(api: Api, { reviewAccess, onForbidden }: OwnerOpt
       return await find(resourcePath(resource, { name, namespace }));
     } catch (error) {
       if (reviewAccess || !hasStatus(error, 403)) throw error;
-      const query = new URLSearchParams({ fieldSelector: `metadata.name=${name}` });
+      const query = new URLSearchParams({ fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` });
       return listAt(await find(`${resourcePath(resource, { namespace })}?${query}`), ['items'])[0] as JsonObject;
     }
   }
@@ -75,7 +68,7 @@ export function snapshotOwners(api: Api, { reviewAccess, onForbidden }: OwnerOpt
   async function owner(query: OwnerQuery): Promise<OwnerLookup> {
     const resource = await resourceOf(formatGroupKind(query));
     if (resource?.namespaced && !query.namespace) return { state: 'namespaced' };
-    return resource && !NOT_A_NAME.test(query.name) ? lookUp(resource, query) : MISSING;
+    return resource && isPathSegment(query.name) ? lookUp(resource, query) : MISSING;
   }
 
   return { owner, mayUpdateFinalizers };

@@ -34,6 +34,8 @@ export interface OwnerQuery extends GroupKind {
 /** `missing` also stands for an owner that the asker may not get, so that no rule can tell the two apart. */
 export type OwnerLookup = { state: 'found'; object: JsonObject } | { state: 'missing' } | { state: 'namespaced' };
 
+export const MISSING: OwnerLookup = { state: 'missing' };
+
 /** All that rules know of a cluster. Look-ups that get no answer reject with a `LookupError`. */
 export interface ClusterFacts {
   version(): ClusterVersion;

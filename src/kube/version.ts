@@ -1,7 +1,7 @@
 import SemVer from 'semver/classes/semver.js';
 
-export const OS_KEY = 'kubernetes.io/os';
-export const BETA_OS_KEY = 'beta.kubernetes.io/os';
+const OS_KEY = 'kubernetes.io/os';
+const BETA_OS_KEY = 'beta.kubernetes.io/os';
 export const OS_KEYS: readonly string[] = [OS_KEY, BETA_OS_KEY];
 
 /** What commands assume when they have no cluster to ask. */

@@ -2,8 +2,7 @@ import { Option } from 'commander';
 import { resolveSettings, type Settings } from '../../admission/settings.ts';
 import { parseSettings } from '../../admission/settings-text.ts';
 import type { ClusterVersion } from '../../kube/version.ts';
-import type { ClusterFlags } from '../flags.ts';
-import { parseNamespace } from '../serve/flags.ts';
+import { type ClusterFlags, parseNamespace } from '../flags.ts';
 import { readTextFile } from '../text-file.ts';
 
 /** What `check` and `scan` are told of the webhook whose answers they give. */

@@ -9,9 +9,8 @@ import { checkRegistration } from '../doctor/registration.ts';
 import { checkExpiry, checkToken, checkTrust } from '../doctor/trust.ts';
 import { checkAuditTrail, checkCrds, checkEndpoints, checkPermissions, checkVersion } from '../doctor/workload.ts';
 import { ExitCode } from '../exit-codes.ts';
-import { contextOption, kubeconfigOption } from '../flags.ts';
+import { contextOption, kubeconfigOption, parseNamespace } from '../flags.ts';
 import { paint, print, printable } from '../output/terminal.ts';
-import { parseNamespace } from '../serve/flags.ts';
 
 const COLOURS = { ok: 'green', warn: 'yellow', fail: 'red' } as const;
 

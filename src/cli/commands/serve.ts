@@ -1,7 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Address } from '../../server/listener.ts';
-import { clusterVersionOption, contextOption, kubeconfigOption, repeatable } from '../flags.ts';
-import { parseNamespace } from '../serve/flags.ts';
+import { clusterVersionOption, contextOption, kubeconfigOption, parseNamespace, repeatable } from '../flags.ts';
 import { serve } from '../serve/run.ts';
 
 const MAX_SECONDS = 3600;

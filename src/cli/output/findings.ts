@@ -17,7 +17,7 @@ export function paintOutcome(outcome: Outcome, text: string = outcome): string {
   return paint(STYLES[outcome], text);
 }
 
-export function diffLines({ path, before, after }: Change): string[] {
+function diffLines({ path, before, after }: Change): string[] {
   const line = (sign: string, value: unknown): string => printable(`${sign} ${path}: ${JSON.stringify(value)}`);
   return [
     ...(before === undefined ? [] : [paint('red', line('-', before))]),

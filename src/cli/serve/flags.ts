@@ -1,5 +1,3 @@
-import { InvalidArgumentError } from 'commander';
-import { isDnsSubdomain } from '../../kube/metadata.ts';
 import type { ClusterVersion } from '../../kube/version.ts';
 import type { Address } from '../../server/listener.ts';
 import type { ClusterFlags } from '../flags.ts';
@@ -21,10 +19,4 @@ export interface ServeFlags extends ClusterFlags {
   config?: string;
   auditFile?: string;
   auditStore?: string;
-}
-
-export function parseNamespace(value: string): string {
-  if (!isDnsSubdomain(value) || value.includes('.'))
-    throw new InvalidArgumentError('Expected the name of a namespace.');
-  return value;
 }

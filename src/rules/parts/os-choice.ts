@@ -8,7 +8,7 @@ import { OS_KEYS } from '../../kube/version.ts';
 import { show } from './field-checks.ts';
 import type { Context } from './rule.ts';
 
-export const OS_ANNOTATION = 'kube-usher.io/os';
+const OS_ANNOTATION = 'kube-usher.io/os';
 export const OPERATING_SYSTEMS = ['linux', 'windows'] as const;
 export const POD: Path = ['spec', 'template', 'spec'];
 

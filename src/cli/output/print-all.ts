@@ -1,4 +1,4 @@
-import { print } from '../output/terminal.ts';
+import { print } from './terminal.ts';
 
 const BATCH_LENGTH = 64 * 1024;
 
