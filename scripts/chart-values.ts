@@ -45,6 +45,7 @@ const values = z.strictObject({
     secretName: text,
     secretKey: text.min(1),
     sqlite: z.strictObject({ enabled: flag, size: text, storageClassName: text }),
+    retention: text.regex(/^([1-9]\d*[dw]|forever)$/),
   }),
   serviceMonitor: z.strictObject({ enabled: flag, interval: text, labels: textMap }),
   alerts: z.strictObject({ enabled: flag, labels: textMap }),

@@ -60,6 +60,8 @@ auditStore:
     enabled: false
     size: 5Gi
     storageClassName: ""
+  # Days or weeks, such as 90d. Older records are removed from the store.
+  retention: forever
 
 # These two need the Prometheus operator.
 serviceMonitor:

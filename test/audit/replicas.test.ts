@@ -5,7 +5,8 @@ import { scratch } from '../harness/paths.ts';
 import { startStandalone, usher } from '../harness/usher.ts';
 import { dropped, flood, loggedDrops, mutateJobs, SMALL_HEAP } from './load.ts';
 import { hasPostgres, query, usePostgres } from './postgres.ts';
-import { parseLines } from './trail-files.ts';
+import { call, jsonLines } from './sample-trail.ts';
+import { logFile, parseLines } from './trail-files.ts';
 
 async function serve(store: string, env = {}) {
   const server = await startStandalone({ env: { USHER_AUDIT_STORE: store, ...env } });
@@ -29,6 +30,17 @@ async function expectTwoReplicasToShare(store: string) {
 }
 
 test('two replicas set up and write to one SQLite file', () => expectTwoReplicasToShare(join(scratch(), 'audit.db')));
+
+test('a server removes from its store what is older than its retention', async () => {
+  const store = join(scratch(), 'audit.db');
+  const aged = [31, 29].map((days, index) =>
+    call(index + 1, { name: `${days}-days`, time: new Date(Date.now() - days * 86_400_000).toISOString() }),
+  );
+  await usher(['audit', 'import', '--store', store, '--file', logFile(jsonLines(aged))]);
+  await (await serve(store, { USHER_AUDIT_RETENTION: '30d' })).stop();
+  const { stdout } = await usher(['audit', 'list', '--store', store, '--output', 'json']);
+  expect(parseLines(stdout).map(({ name }) => name)).toEqual(['29-days']);
+});
 
 test.skipIf(process.platform !== 'linux')('a server loads SQLite only when it has a store', async () => {
   const [plain, storing] = await Promise.all([serve(''), serve(join(scratch(), 'audit.db'))]);

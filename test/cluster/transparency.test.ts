@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ERAS, failingWhileDown, UNLABELLED_GROUPS } from '../fixtures/matrix.ts';
+import { ERAS, failingWhileDown, UNLABELLED_GROUPS, WIDENED_CLAIMS } from '../fixtures/matrix.ts';
 import { describeCluster, get } from '../harness/cluster-suite.ts';
 import { matrixRun } from '../harness/matrix-run.ts';
 import { until } from '../harness/processes.ts';
@@ -41,7 +41,7 @@ for (const version of VERSIONS) {
       });
 
       test('each cell that works without the webhook works with it, and a second apply changes nothing', () => {
-        expect(differences(up)).toEqual([]);
+        expect(differences(up)).toEqual(version === NEW ? [] : WIDENED_CLAIMS);
       });
 
       test('each Job still holds exactly the one OS choice that it was given', async () => {

@@ -41,17 +41,27 @@ function groupBy<T>(items: T[], key: (item: T) => string) {
 }
 
 /** Even with no webhook, a second server-side apply moves the version and a manager's time. */
-function contentOf(object: unknown) {
-  return JSON.stringify(object, (key, value) => (key === 'resourceVersion' || key === 'time' ? undefined : value));
+function contentOf(object: unknown, ...alsoIgnored: string[]) {
+  const ignored = ['resourceVersion', 'time', ...alsoIgnored];
+  return JSON.stringify(object, (key, value) => (ignored.includes(key) ? undefined : value));
 }
 
 function fail(cells: Cell[], how: string) {
   for (const cell of cells) if (cell.result === 'ok') cell.result = how;
 }
 
-/** The older kubectl also shows the time in `managedFields`, which any apply moves. */
-function differs(diff: string, id: string) {
-  return diff.split(/^diff /m).some((file) => file.includes(id) && /^[-+] (?! *time:)/m.test(file));
+/** The older kubectl also shows `managedFields`: its times, which any apply moves, and its claims. */
+const CHANGED_LINES = {
+  'shows a diff': /^[-+] (?! *(time:|f:|\.:))/m,
+  'shows only claims': /^[-+] +f:/m,
+};
+
+function failDiffering(cells: Cell[], diff: string) {
+  const files = diff.split(/^diff /m);
+  for (const [how, line] of Object.entries(CHANGED_LINES)) {
+    const shown = cells.filter(({ id }) => files.some((file) => file.includes(id) && line.test(file)));
+    fail(shown, how);
+  }
 }
 
 async function kubectl(cluster: ControlPlane, args: string[], cells: Cell[]) {
@@ -65,11 +75,7 @@ async function kubectl(cluster: ControlPlane, args: string[], cells: Cell[]) {
       cells.filter(({ id }) => !stdout.includes(id)),
       'fails',
     );
-  if (code === 1)
-    return fail(
-      cells.filter(({ id }) => differs(stdout, id)),
-      'shows a diff',
-    );
+  if (code === 1) return failDiffering(cells, stdout);
   // One error ends a diff of many objects.
   if (cells.length === 1) return fail(cells, 'fails');
   for (const half of [cells.slice(0, cells.length / 2), cells.slice(cells.length / 2)])
@@ -123,8 +129,11 @@ export function matrixRun(cluster: ControlPlane, run: string) {
     const before = await storedOf(some);
     await step(client.steps.at(-1), some);
     const after = await storedOf(some);
-    const changed = some.filter((_, index) => contentOf(before[index]) !== contentOf(after[index]));
-    if (client.idempotent) fail(changed, 'changes it');
+    if (!client.idempotent) return;
+    const changed = (...ignored: string[]) =>
+      some.filter((_, index) => contentOf(before[index], ...ignored) !== contentOf(after[index], ...ignored));
+    fail(changed('managedFields'), 'changes it');
+    fail(changed(), 'changes only claims');
   }
 
   return {

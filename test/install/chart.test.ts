@@ -88,6 +88,8 @@ describe.skipIf(!helmProgram())('the chart', () => {
     [{ hostNetwork: true }, 'the kubelet has port 10250'],
     [{ networkPolicy: { enabled: true } }, 'networkPolicy.apiServer must list'],
     [{ auditStore: { sqlite: { enabled: true } } }, 'needs replicas=1'],
+    [{ auditStore: { retention: '90d' } }, 'needs a store'],
+    [{ auditStore: { secretName: 'db', retention: '6m' } }, 'retention'],
     [{ tls: { secretName: 'mine' } }, 'tls.source=secret and tls.secretName go together'],
     [{ tls: { source: 'secret', secretName: 'mine' } }, 'tls.caBundle'],
     [{ tls: { source: 'secret', secretName: 'kube-usher-tls', caBundle: pem } }, 'give yours another name'],

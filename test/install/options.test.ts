@@ -101,10 +101,11 @@ describeCluster(
           hostNetwork: true,
           port: 9443,
           replicas: 1,
-          auditStore: { sqlite: { enabled: true } },
+          auditStore: { sqlite: { enabled: true }, retention: '90d' },
         });
         const { strategy, template } = (await cluster.call('GET', DEPLOYMENT)).body.spec;
         expect([strategy.rollingUpdate.maxSurge, template.spec.hostNetwork]).toEqual([0, true]);
+        expect(template.spec.containers[0].args).toContain('--audit-retention=90d');
         expect((await webhooks(cluster))[0].clientConfig.service.port).toBe(9443);
         const claim = await cluster.call('GET', `/api/v1/namespaces/${NS}/persistentvolumeclaims/kube-usher-audit`);
         expect(claim.status).toBe(200);

@@ -53,6 +53,9 @@ labels:
 {{- if contains "PRIVATE KEY" (print $v.clientCa $v.tls.caBundle) }}
 {{- fail "clientCa and tls.caBundle are published, so they must not hold a private key" }}
 {{- end }}
+{{- if and (ne $v.auditStore.retention "forever") (not (or $v.auditStore.sqlite.enabled $v.auditStore.secretName)) }}
+{{- fail "auditStore.retention needs a store: set auditStore.secretName or auditStore.sqlite.enabled" }}
+{{- end }}
 {{- if and $v.auditStore.sqlite.enabled $v.auditStore.secretName }}
 {{- fail "choose one of auditStore.sqlite and auditStore.secretName" }}
 {{- end }}

@@ -93,6 +93,9 @@ spec:
             {{- if $v.clientCa }}
             - --client-ca=/etc/usher/config/client-ca.crt
             {{- end }}
+            {{- if ne $v.auditStore.retention "forever" }}
+            - --audit-retention={{ $v.auditStore.retention }}
+            {{- end }}
             {{- range $v.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Address } from '../../server/listener.ts';
+import { retentionOption } from '../audit/retention-option.ts';
 import { clusterVersionOption, contextOption, kubeconfigOption, parseNamespace, repeatable } from '../flags.ts';
 import { serve } from '../serve/run.ts';
 
@@ -65,6 +66,7 @@ export const command: Command = new Command('serve')
       'USHER_AUDIT_STORE',
     ),
   )
+  .addOption(retentionOption())
   .addHelpText(
     'after',
     `

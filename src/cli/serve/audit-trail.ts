@@ -9,7 +9,6 @@ import { parseLocation } from '../../audit/store/location.ts';
 import { createTrail, type Trail } from '../../audit/trail.ts';
 import type { Metrics } from '../../server/metrics.ts';
 import { createDropLog } from '../audit/drop-log.ts';
-import type { RetentionFlags } from '../audit/retention-option.ts';
 import type { ServeFlags } from './flags.ts';
 
 function stdoutSink(): Sink {
@@ -29,7 +28,7 @@ function openStore(store: string, retentionMs: number | undefined, log: Logger):
   });
 }
 
-export async function openTrail(flags: ServeFlags & RetentionFlags, metrics: Metrics, log: Logger): Promise<Trail> {
+export async function openTrail(flags: ServeFlags, metrics: Metrics, log: Logger): Promise<Trail> {
   const { auditFile, auditStore, auditRetention } = flags;
   if (auditRetention && !auditStore) throw new Error('--audit-retention applies to a store, so it needs --audit-store');
   const sinks = [stdoutSink()];

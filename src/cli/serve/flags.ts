@@ -1,8 +1,9 @@
 import type { ClusterVersion } from '../../kube/version.ts';
 import type { Address } from '../../server/listener.ts';
+import type { RetentionFlags } from '../audit/retention-option.ts';
 import type { ClusterFlags } from '../flags.ts';
 
-export interface ServeFlags extends ClusterFlags {
+export interface ServeFlags extends ClusterFlags, RetentionFlags {
   listen: Address;
   healthListen: Address;
   namespace?: string;
