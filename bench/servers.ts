@@ -14,6 +14,8 @@ import { freePort, type RunOptions } from '../test/harness/processes.ts';
 import type { Target } from './load.ts';
 
 const PATCHES = '"patchType":"JSONPatch"';
+/** As in the image. `NODE_FLAGS=` runs without. */
+const NODE_FLAGS = (process.env.NODE_FLAGS ?? '--max-semi-space-size=8').split(' ').filter(Boolean);
 
 export const TLS_DIR = scratch();
 await writeTlsDir(TLS_DIR, await issueServingPair(['127.0.0.1']));
@@ -80,6 +82,7 @@ async function serveArguments() {
   const [address, health] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
   const auditFile = join(scratch(), 'audit.jsonl');
   const args = [
+    ...NODE_FLAGS,
     USHER,
     'serve',
     '--listen',

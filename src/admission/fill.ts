@@ -4,7 +4,7 @@ import type { Edit, Mode, MutatingRule, Proposal } from '../rules/parts/rule.ts'
 import type { Case } from './case.ts';
 import type { Change } from './decision.ts';
 import type { Draft } from './draft.ts';
-import { ADDED, type Mark, markedEdits, markersFor, markersOn, marksOf, withMarkers } from './markers.ts';
+import { type Mark, madeBy, markedEdits, markersFor, marksOf, withMarkers } from './markers.ts';
 import { applyEdits, changesOf, MAX_EDITS } from './rule-edits.ts';
 import { addError, addProblems, addSkip, type Mutation, NO_MUTATION } from './verdict.ts';
 
@@ -55,7 +55,8 @@ function consider(
 
 /** When the API server calls again after another webhook's change, the first call's marks must stay. */
 function earlierMarks({ object }: Case, rules: readonly MutatingRule[]): Mark[] {
-  return markersOn(object)[ADDED] ? rules.flatMap((rule) => marksOf(rule, markedEdits(object, rule))) : [];
+  const marked = markedEdits(object);
+  return marked.length ? rules.flatMap((rule) => marksOf(rule, madeBy(rule, marked))) : [];
 }
 
 function mark({ draft, changes }: Progress, rules: readonly MutatingRule[], request: Case): Mutation {

@@ -1,11 +1,21 @@
-import { at, fromPointer, isAbsent, type Json, type JsonObject, textEntriesAt, toPointer } from '../kube/json.ts';
+import {
+  at,
+  fromPointer,
+  isAbsent,
+  type Json,
+  type JsonObject,
+  textAt,
+  textEntriesAt,
+  toPointer,
+} from '../kube/json.ts';
 import { ANNOTATIONS, annotationOf } from '../kube/metadata.ts';
 import type { Edit, MutatingRule } from '../rules/parts/rule.ts';
-import { type Draft, withField, withoutField } from './draft.ts';
+import { type Draft, withFields, withoutField } from './draft.ts';
 import { MAX_EDITS, mayWrite } from './rule-edits.ts';
 
 export const MUTATED_BY = 'kube-usher.io/mutated-by';
 export const ADDED = 'kube-usher.io/added';
+const MARKERS = ([MUTATED_BY, ADDED] as const).map((key) => ({ key, path: [...ANNOTATIONS, key] }));
 
 /** The API server refuses an object whose annotations add up to more. */
 const MAX_ANNOTATION_BYTES = 256 * 1024;
@@ -31,7 +41,8 @@ export function markersOn(object: JsonObject): Markers {
 }
 
 function sortedList(entries: string[]): string | undefined {
-  return (entries.length > 1 ? [...new Set(entries)].sort().join(',') : entries[0]) || undefined;
+  const sorted = entries.sort().filter((entry, index) => entry !== entries[index - 1]);
+  return sorted.join(',') || undefined;
 }
 
 export function markersFor(marks: readonly Mark[]): Markers {
@@ -46,15 +57,20 @@ function nestsWithin(value: Json | undefined, depth: number): boolean {
   return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
 }
 
-/** What the markers say that this rule filled. Users can forge them, so only paths that it may write count. */
-export function markedEdits(object: JsonObject, rule: MutatingRule): Edit[] {
+/** What the markers say was filled, with the values that are there now. */
+export function markedEdits(object: JsonObject): Edit[] {
   const edits: Edit[] = [];
   for (const pointer of new Set(annotationOf(object, ADDED)?.split(',', MAX_EDITS * 4))) {
     const path = fromPointer(pointer, object);
-    const value = mayWrite(rule, path) ? at(object, path) : undefined;
-    if (!isAbsent(value) && nestsWithin(value, MAX_VALUE_DEPTH)) edits.push({ path, value });
+    const value = at(object, path);
+    if (!isAbsent(value)) edits.push({ path, value });
   }
   return edits;
+}
+
+/** Users can forge the markers, so only what a rule could have written counts as its own. */
+export function madeBy(rule: MutatingRule, marked: readonly Edit[]): Edit[] {
+  return marked.filter(({ path, value }) => mayWrite(rule, path) && nestsWithin(value, MAX_VALUE_DEPTH));
 }
 
 function annotationsFit(object: JsonObject): boolean {
@@ -67,12 +83,14 @@ function annotationsFit(object: JsonObject): boolean {
 
 /** Gives nothing if the annotations are malformed or have no room. */
 export function withMarkers(draft: Draft, markers: Markers): Draft | undefined {
-  let next: Draft | undefined = draft;
-  for (const key of [MUTATED_BY, ADDED] as const) {
+  const edits: Edit[] = [];
+  let rest = draft;
+  for (const { key, path } of MARKERS) {
     const value = markers[key];
-    if (!next || value === annotationOf(next.object, key)) continue;
-    const path = [...ANNOTATIONS, key];
-    next = value === undefined ? withoutField(next, path) : withField(next, { path, value });
+    if (value === textAt(draft.object, path)) continue;
+    if (value === undefined) rest = withoutField(rest, path);
+    else edits.push({ path, value });
   }
+  const next = edits.length ? withFields(rest, edits) : rest;
   return next && (next === draft || annotationsFit(next.object)) ? next : undefined;
 }

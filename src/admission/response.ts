@@ -10,20 +10,17 @@ function auditAnnotations({ outcome = 'skipped', findings, changes }: Decision, 
   return annotations;
 }
 
-/** The AdmissionReview that answers a request, as JSON. */
+/**
+ * The AdmissionReview that answers a request, as JSON. `JSON.stringify` takes time for each character, so the fixed
+ * parts and the base64, which need no escaping, are kept from it.
+ */
 export function responseText(uid: string, decision: Decision, recordId: string | undefined): string {
   const { refusal, patch, warnings } = decision;
-  return JSON.stringify({
-    apiVersion: REVIEW_API_VERSION,
-    kind: 'AdmissionReview',
-    response: {
-      uid,
-      allowed: !refusal,
-      status: refusal,
-      patchType: patch.length ? 'JSONPatch' : undefined,
-      patch: patch.length ? Buffer.from(JSON.stringify(patch)).toString('base64') : undefined,
-      warnings: warnings.length ? warnings : undefined,
-      auditAnnotations: recordId && auditAnnotations(decision, recordId),
-    },
-  });
+  let fields = `"uid":${JSON.stringify(uid)},"allowed":${!refusal}`;
+  if (refusal) fields += `,"status":${JSON.stringify(refusal)}`;
+  if (patch.length)
+    fields += `,"patchType":"JSONPatch","patch":"${Buffer.from(JSON.stringify(patch)).toString('base64')}"`;
+  if (warnings.length) fields += `,"warnings":${JSON.stringify(warnings)}`;
+  if (recordId) fields += `,"auditAnnotations":${JSON.stringify(auditAnnotations(decision, recordId))}`;
+  return `{"apiVersion":"${REVIEW_API_VERSION}","kind":"AdmissionReview","response":{${fields}}}`;
 }

@@ -7,7 +7,7 @@ import type { Edit, MutatingRule, Update } from '../rules/parts/rule.ts';
 import type { Case } from './case.ts';
 import type { Change } from './decision.ts';
 import { type Draft, withoutField } from './draft.ts';
-import { type Mark, type Markers, markedEdits, markersFor, markersOn, marksOf, withMarkers } from './markers.ts';
+import { type Markers, madeBy, markedEdits, markersFor, markersOn, marksOf, withMarkers } from './markers.ts';
 import { applyEdits, changesOf, isUnset } from './rule-edits.ts';
 import { addError, type Mutation, NO_MUTATION } from './verdict.ts';
 
@@ -74,19 +74,21 @@ export async function restore(request: Case, stored: JsonObject, rules: readonly
   let draft: Draft = { object: request.object, patch: [] };
   let released = false;
   const changes: Change[] = [];
-  const marks: Mark[] = [];
+  const kept: [MutatingRule, Edit[]][] = [];
+  const marked = markedEdits(stored);
   for (const rule of rules) {
-    const filled = markedEdits(stored, rule);
+    const filled = madeBy(rule, marked);
     if (!filled.length) continue;
     const result = await revise(draft, rule, { object: draft.object, stored, filled, lostMarkers }, request);
     draft = result.draft;
     released ||= result.kept.length < filled.length;
-    marks.push(...marksOf(rule, result.kept));
+    kept.push([rule, result.kept]);
     changes.push(...result.changes);
     if (result.changes.length) note(request, rule.id, result.reason);
   }
 
-  const { patch } = withMarkers(draft, released ? markersFor(marks) : storedMarkers) ?? draft;
+  const markers = released ? markersFor(kept.flatMap(([rule, edits]) => marksOf(rule, edits))) : storedMarkers;
+  const { patch } = withMarkers(draft, markers) ?? draft;
   if (patch.length && !changes.length) note(request, MARKERS, 'the markers no longer said what we had added');
   return { patch, changes };
 }

@@ -6,7 +6,7 @@ import type { Edit, MutatingRule } from '../rules/parts/rule.ts';
 import type { Change } from './decision.ts';
 import { type Draft, withFields, withoutField } from './draft.ts';
 
-/** Each edit copies the map that it adds to, so time grows with the square of their number. */
+/** Keeps a patch, its markers and its record small, whatever the object holds. */
 export const MAX_EDITS = 1000;
 
 function startsWith(path: Path, pattern: Path): boolean {

@@ -5,6 +5,7 @@ import type { Batch, Sink } from './sink.ts';
 
 /** The longest that an answer waits for its record. */
 const MAX_WAIT_MS = 50;
+const MAX_GATHER_MS = 1;
 /** The longest that shutdown waits for the sinks. */
 const MAX_CLOSE_MS = 3000;
 
@@ -22,7 +23,18 @@ export interface Trail {
   close(): Promise<void>;
 }
 
+/** Under load many records share a millisecond, and formatting one costs as much as a rule. */
+function createClock(): () => string {
+  let [formatted, text] = [0, ''];
+  return () => {
+    const now = Date.now();
+    if (now !== formatted) [formatted, text] = [now, new Date(now).toISOString()];
+    return text;
+  };
+}
+
 export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
+  const timeNow = createClock();
   let seq = 0;
   let open: { batch: Batch; written: Promise<void> } | undefined;
   // A sink that has overrun the wait is not waited for again until it catches up.
@@ -54,14 +66,17 @@ export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
     releaseIfDone();
   }
 
-  // One write serves all the requests of an event-loop turn.
+  // One write serves all the requests that arrive together: it waits for a turn of the event loop that brings no more.
   function openBatch(): NonNullable<typeof open> {
     const batch = { text: '', count: 0 };
+    const latest = performance.now() + MAX_GATHER_MS;
     const written = new Promise<void>((release) => {
-      setImmediate(() => {
+      const flushIfQuiet = (earlierCount: number): unknown => {
+        if (batch.count > earlierCount && performance.now() < latest) return setImmediate(flushIfQuiet, batch.count);
         open = undefined;
-        flush(batch, release);
-      });
+        return flush(batch, release);
+      };
+      setImmediate(flushIfQuiet, 1);
     });
     return { batch, written };
   }
@@ -70,7 +85,7 @@ export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
     stamp: (settings) => ({
       v: RECORD_VERSION,
       id: randomUUID(),
-      time: new Date().toISOString(),
+      time: timeNow(),
       instance,
       seq: ++seq,
       settings,

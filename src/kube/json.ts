@@ -19,13 +19,17 @@ export function isAbsent(value: unknown): value is null | undefined {
 
 export function child(parent: Json | undefined, step: string | number): Json | undefined {
   if (typeof step === 'number') return Array.isArray(parent) ? parent[step] : undefined;
-  // `constructor` is a valid label key.
-  return isObject(parent) && Object.hasOwn(parent, step) ? parent[step] : undefined;
+  if (!isObject(parent)) return undefined;
+  // `constructor` is a valid label key. Nothing inherited is JSON, and this test costs far less than `Object.hasOwn`.
+  const value = parent[step];
+  return typeof value === 'function' || value === Object.prototype ? undefined : value;
 }
 
 export function at(root: Json | undefined, path: Path): Json | undefined {
   let value = root;
-  for (const step of path) value = child(value, step);
+  for (let depth = 0; depth < path.length && value !== undefined; depth++) {
+    value = child(value, path[depth] as string | number);
+  }
   return value;
 }
 
@@ -53,12 +57,16 @@ export function toPointer(path: Path): string {
   return pointer;
 }
 
+function unescaped(step: string): string {
+  return step.includes('~') ? jsonPatch.unescapePathComponent(step) : step;
+}
+
 /** A pointer does not say whether `0` is a key or an index; the document that it points into does. */
 export function fromPointer(pointer: string, document: Json): Path {
   const path: (string | number)[] = [];
   let value: Json | undefined = document;
   for (const escaped of pointer.split('/').slice(1)) {
-    const step: string | number = Array.isArray(value) ? Number(escaped) : jsonPatch.unescapePathComponent(escaped);
+    const step: string | number = Array.isArray(value) ? Number(escaped) : unescaped(escaped);
     path.push(step);
     value = child(value, step);
   }

@@ -19,6 +19,6 @@ export const jobSelectorLabels: MutatingRule = {
 
 function propose(job: JsonObject): Proposal {
   if (at(job, ['spec', 'manualSelector']) !== true) return {};
-  const edits = missingLabels(job, TEMPLATE_LABELS, textEntriesAt(job, SELECTOR_LABELS));
+  const edits = missingLabels(job, [TEMPLATE_LABELS], textEntriesAt(job, SELECTOR_LABELS));
   return edits.length ? { edits, reason: "the template lacks labels of the Job's manual selector" } : {};
 }

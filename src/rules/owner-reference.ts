@@ -74,9 +74,10 @@ async function resolve(owner: OwnerQuery, context: Context): Promise<{ reference
 
   const reference: JsonObject = { apiVersion: lookup.object.apiVersion, kind: owner.kind, name: owner.name, uid };
   if (!isController(owner, context)) return { reference };
+  reference.controller = true;
   // OwnerReferencesPermissionEnforcement, which OpenShift turns on, refuses blockOwnerDeletion without this right.
-  const blocks = await context.mayUpdateFinalizers(owner);
-  return { reference: { ...reference, controller: true, ...(blocks && { blockOwnerDeletion: true }) } };
+  if (await context.mayUpdateFinalizers(owner)) reference.blockOwnerDeletion = true;
+  return { reference };
 }
 
 // A group without its Operation never runs, and an update cannot mend it. In a dry run both may be new.

@@ -42,7 +42,7 @@ async function propose(group: JsonObject, context: Context): Promise<Proposal> {
 
   // A group that a controller wrote out in full must not be taken for a stray just because its plan is out of sight.
   if (hasSelector && (!operation || (operation.referenced && !operation.object))) {
-    const edits = missingLabels(group, TEMPLATE_LABELS, textEntriesAt(group, SELECTOR_LABELS));
+    const edits = missingLabels(group, [TEMPLATE_LABELS], textEntriesAt(group, SELECTOR_LABELS));
     return edits.length ? { edits, reason: "the template lacks labels of the group's selector" } : {};
   }
   if (!operation && !name) return { reason: 'it has no name yet to make a selector from' };
@@ -51,7 +51,7 @@ async function propose(group: JsonObject, context: Context): Promise<Proposal> {
   adoptUserValues(labels, group);
   // Without the name, the selector would match the tasks of the Operation's other groups.
   const maps = name ? [LABELS, SELECTOR_LABELS, TEMPLATE_LABELS] : [LABELS, TEMPLATE_LABELS];
-  const edits = maps.flatMap((map) => missingLabels(group, map, labels));
+  const edits = missingLabels(group, maps, labels);
   return edits.length ? { edits, reason } : {};
 }
 

@@ -47,10 +47,7 @@ export function createAdmissionApp(options: AdmissionAppOptions): Express {
   const readBody = createBodyReader();
   const notFound = new HttpError(404, 'not found');
 
-  async function admit(phase: Phase, incoming: Request<{ token?: string }>, response: Response): Promise<void> {
-    const started = performance.now();
-    const accepted = options.acceptsToken(incoming.params.token);
-    if (accepted !== true && !(await accepted)) throw notFound;
+  async function decide(phase: Phase, incoming: Request): Promise<{ text: string; recorded?: Promise<void> }> {
     const request = readReview(await readBody(incoming));
     const settings = options.settings();
     const decision = await engine(phase, request, { settings, facts, timeoutMs: timeoutMsOf(incoming.url) });
@@ -58,9 +55,20 @@ export function createAdmissionApp(options: AdmissionAppOptions): Express {
 
     const call = { phase, request, decision, clusterVersion: facts.version().text };
     const record = decision.outcome && admissionRecord(trail.stamp(settings.hash), call);
-    if (record) await trail.write(record);
-    send(response, 200, 'application/json', responseText(request.uid, decision, record?.id));
-    metrics.answered(call, (performance.now() - started) / 1000);
+    const recorded = record && trail.write(record);
+    metrics.decided(call);
+    return { text: responseText(request.uid, decision, record?.id), recorded };
+  }
+
+  async function admit(phase: Phase, incoming: Request<{ token?: string }>, response: Response): Promise<void> {
+    const started = performance.now();
+    const accepted = options.acceptsToken(incoming.params.token);
+    if (accepted !== true && !(await accepted)) throw notFound;
+    // Only text waits for the record. A parsed review that waited would outlive the young heap, and swell the old.
+    const { text, recorded } = await decide(phase, incoming);
+    if (recorded) await recorded;
+    send(response, 200, 'application/json', text);
+    metrics.answered(phase, (performance.now() - started) / 1000);
   }
 
   function asHttpError(error: unknown): HttpError {

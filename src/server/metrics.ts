@@ -1,12 +1,14 @@
 import { Counter, Histogram, Registry } from 'prom-client';
 import type { Call } from '../audit/record.ts';
 import { familyOf } from '../kube/kinds.ts';
+import type { Phase } from '../rules/parts/rule.ts';
 
 const LATENCY_BUCKETS = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10];
 
 export interface Metrics {
   registry: Registry;
-  answered(call: Call, seconds: number): void;
+  decided(call: Call): void;
+  answered(phase: Phase, seconds: number): void;
   rejected(status: number): void;
   auditDropped(sink: string, count: number): void;
 }
@@ -49,12 +51,12 @@ export function createMetrics(): Metrics {
 
   return {
     registry,
-    answered({ phase, request, decision }, seconds) {
+    decided({ phase, request, decision }) {
       const kind = familyOf(request.kind) ? request.kind.kind : 'other';
       requests.inc({ phase, kind, operation: request.operation, outcome: decision.outcome ?? 'admitted' });
       for (const { rule, mode, outcome } of decision.findings) findings.inc({ rule, mode, outcome });
-      latency.observe({ phase }, seconds);
     },
+    answered: (phase, seconds) => latency.observe({ phase }, seconds),
     rejected: (status) => rejections.inc({ code: status }),
     auditDropped: (sink, count) => drops.inc({ sink }, count),
   };

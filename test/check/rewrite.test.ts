@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Document, isCollection, visit } from 'yaml';
-import { withField } from '../../src/admission/draft.ts';
+import { withFields } from '../../src/admission/draft.ts';
 import type { Json, JsonObject, Path } from '../../src/kube/json.ts';
 import { documentWriter, editedDocument } from '../../src/manifest/rewrite.ts';
 import { documentsOf, HEAD, objectsOf } from './support.ts';
 
 function setting(path: Path, value: Json) {
-  return (object: JsonObject) => withField({ object, patch: [] }, { path, value })?.object ?? object;
+  return (object: JsonObject) => withFields({ object, patch: [] }, [{ path, value }])?.object ?? object;
 }
 
 function edit(text: string, path: Path, value: Json = '01') {

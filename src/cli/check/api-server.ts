@@ -1,7 +1,7 @@
 // The API server's part in a write: it calls the mutating hook, applies the patch, and calls the validating hook.
 
 import type { Decision, PatchOperation } from '../../admission/decision.ts';
-import { withField } from '../../admission/draft.ts';
+import { withFields } from '../../admission/draft.ts';
 import { createEngine } from '../../admission/engine.ts';
 import { TIMEOUT_SECONDS } from '../../admission/registration.ts';
 import type { AdmissionRequest } from '../../admission/review.ts';
@@ -36,7 +36,7 @@ export function patched(object: JsonObject, patch: readonly PatchOperation[]): J
   return patch.reduce((current, operation) => {
     const path: Path = fromPointer(operation.path, current);
     if (operation.op === 'remove') return at(current, path) === undefined ? current : without(current, path);
-    return withField({ object: current, patch: [] }, { path, value: operation.value })?.object ?? current;
+    return withFields({ object: current, patch: [] }, [{ path, value: operation.value }])?.object ?? current;
   }, object);
 }
 

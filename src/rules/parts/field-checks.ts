@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { at, child, isAbsent, isObject, type Json, listAt, textAt } from '../../kube/json.ts';
+import { child, isAbsent, isObject, type Json, listAt, textAt } from '../../kube/json.ts';
 import type { Problem } from './rule.ts';
 
 /** Judges a value that is present. `field` is its name in messages, such as `status.conditions[0].type`. */
@@ -61,7 +61,8 @@ export function fields(checks: Readonly<Record<string, Check>>): Check {
   return (value, field) => {
     const problems = anObject(value, field);
     for (const [key, check] of entries) {
-      for (const problem of ifPresent(check, child(value, key), `${field}.${key}`)) problems.push(problem);
+      const found = child(value, key);
+      if (!isAbsent(found)) for (const problem of check(found, `${field}.${key}`)) problems.push(problem);
     }
     return problems;
   };
@@ -74,7 +75,7 @@ export function listOf(check: Check): Check {
 
 /** Writers omit zeros. A malformed counter reads as NaN, which fails every comparison, so it is reported only once. */
 export function countAt(status: Json | undefined, key: string): number {
-  const value = at(status, [key]) ?? 0;
+  const value = child(status, key) ?? 0;
   return isCount(value) ? value : Number.NaN;
 }
 
