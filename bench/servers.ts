@@ -78,11 +78,12 @@ export async function startPepr(cwd: string, cluster: ControlPlane) {
   return launchTarget([join(ROOT, 'bench/peers/pepr.mjs'), `${port}`], target, { cwd, env });
 }
 
-async function serveArguments() {
+async function serveArguments(nodeFlags: string[] = []) {
   const [address, health] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
   const auditFile = join(scratch(), 'audit.jsonl');
   const args = [
     ...NODE_FLAGS,
+    ...nodeFlags,
     USHER,
     'serve',
     '--listen',
@@ -99,8 +100,8 @@ async function serveArguments() {
 }
 
 /** The shipped bundle with default settings, audit to a file and metrics on. */
-export async function startUsher(objects: object[] = []) {
-  const { address, auditFile, args, metrics } = await serveArguments();
+export async function startUsher(objects: object[] = [], nodeFlags: string[] = []) {
+  const { address, auditFile, args, metrics } = await serveArguments(nodeFlags);
   const facts = join(scratch(), 'facts.json');
   writeFileSync(facts, JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }));
   const target = { url: (phase: string) => `https://${address}/${phase}`, ca };

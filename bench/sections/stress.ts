@@ -37,7 +37,8 @@ const BODIES: Record<string, { body: Buffer; statuses: number[] }> = {
 };
 
 export async function* figures(): AsyncGenerator<Figure> {
-  const usher = await startUsher();
+  // In a container, Node gives its heap half of the memory limit.
+  const usher = await startUsher([], [`--max-old-space-size=${LIMIT_MIB / 2}`]);
   try {
     const { rate, p99Ms } = await load(usher, JOB_CREATES[0], 10, 1000);
     yield atMost(
@@ -52,6 +53,7 @@ export async function* figures(): AsyncGenerator<Figure> {
         const { status = 0 } = await request(usher.url('mutate'), { ca: usher.ca, body });
         if (!statuses.includes(status)) throw new Error(`${name} got ${status}`);
       };
+      await post();
       const started = performance.now();
       await post();
       const alone = performance.now() - started;

@@ -7,9 +7,9 @@ import { type JsonObject, textAt } from '../kube/json.ts';
 import { nameOf } from '../kube/metadata.ts';
 import type { Api, Query } from './api.ts';
 
-/** The API server ends each watch after this long, so one that lasts much longer has gone silent. */
 const WATCH_SECONDS = 30;
-const SILENT_AFTER_MS = (WATCH_SECONDS + 10) * 1000;
+/** The API server ends each watch on time, so one that lasts this much longer has gone silent. */
+const SILENT_FACTOR = 4 / 3;
 const MIN_BACKOFF_MS = 200;
 const MAX_BACKOFF_MS = 3000;
 
@@ -20,6 +20,7 @@ export interface MirrorOptions<T> {
   keep(object: JsonObject): T;
   onChange?(): void;
   log: Logger;
+  watchSeconds?: number;
 }
 
 export interface Mirror<T> {
@@ -31,7 +32,8 @@ export interface Mirror<T> {
 }
 
 /** Resolves once the first list is in, and rejects if that fails. From then on it recovers by itself. */
-export async function mirror<T>(api: Api, { path, query, keep, onChange, log }: MirrorOptions<T>): Promise<Mirror<T>> {
+export async function mirror<T>(api: Api, options: MirrorOptions<T>): Promise<Mirror<T>> {
+  const { path, query, keep, onChange, log, watchSeconds = WATCH_SECONDS } = options;
   const stopping = new AbortController();
   let items = new Map<string, T>();
   /** Absent when the history that we need is gone, so that only a new list will do. */
@@ -60,7 +62,7 @@ export async function mirror<T>(api: Api, { path, query, keep, onChange, log }: 
   }
 
   async function watch(): Promise<void> {
-    const parameters = { ...query, resourceVersion, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS };
+    const parameters = { ...query, resourceVersion, allowWatchBookmarks: true, timeoutSeconds: watchSeconds };
     const ended = new AbortController();
     const onEvent = (type: string, object: JsonObject): void => {
       if (ended.signal.aborted) return;
@@ -71,7 +73,7 @@ export async function mirror<T>(api: Api, { path, query, keep, onChange, log }: 
     const connection = await api.watch(path, parameters, onEvent, (error) => ended.abort(error ?? 'closed'));
     stopping.signal.addEventListener('abort', stop);
     if (stopping.signal.aborted) stop();
-    const silent = await sleep(SILENT_AFTER_MS, true, { signal: ended.signal }).catch(() => false);
+    const silent = await sleep(watchSeconds * SILENT_FACTOR * 1000, true, { signal: ended.signal }).catch(() => false);
     const reason: unknown = silent ? new Error('the watch went silent') : ended.signal.reason;
     stopping.signal.removeEventListener('abort', stop);
     connection.abort();

@@ -9,7 +9,8 @@ import { admissionRecord } from '../audit/record.ts';
 import type { Trail } from '../audit/trail.ts';
 import type { ClusterFacts } from '../kube/facts.ts';
 import type { Phase } from '../rules/parts/rule.ts';
-import { createBodyReader, HttpError } from './body.ts';
+import { createBodyReader } from './body.ts';
+import { HttpError } from './http-error.ts';
 import type { Metrics } from './metrics.ts';
 
 /** The longest timeout that a webhook configuration may have. */
@@ -24,6 +25,12 @@ export interface AdmissionAppOptions {
   trail: Trail;
   metrics: Metrics;
   log: Logger;
+}
+
+interface Answer {
+  text: string;
+  /** Absent when there is nothing to record. */
+  recorded?: Promise<void>;
 }
 
 /** The API server says how long it will wait, in whole seconds. */
@@ -47,8 +54,8 @@ export function createAdmissionApp(options: AdmissionAppOptions): Express {
   const readBody = createBodyReader();
   const notFound = new HttpError(404, 'not found');
 
-  async function decide(phase: Phase, incoming: Request): Promise<{ text: string; recorded?: Promise<void> }> {
-    const request = readReview(await readBody(incoming));
+  async function decide(phase: Phase, incoming: Request, response: Response): Promise<Answer> {
+    const request = readReview(await readBody(incoming, response));
     const settings = options.settings();
     const decision = await engine(phase, request, { settings, facts, timeoutMs: timeoutMsOf(incoming.url) });
     for (const { rule, error } of decision.crashes) log.error({ rule, trace: traceOf(error) }, 'a rule crashed');
@@ -65,7 +72,7 @@ export function createAdmissionApp(options: AdmissionAppOptions): Express {
     const accepted = options.acceptsToken(incoming.params.token);
     if (accepted !== true && !(await accepted)) throw notFound;
     // Only text waits for the record. A parsed review that waited would outlive the young heap, and swell the old.
-    const { text, recorded } = await decide(phase, incoming);
+    const { text, recorded } = await decide(phase, incoming, response);
     if (recorded) await recorded;
     send(response, 200, 'application/json', text);
     metrics.answered(phase, (performance.now() - started) / 1000);

@@ -6,7 +6,12 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { pino } from 'pino';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../src/cluster/api.ts';
+import { credentialsFromFiles } from '../../src/cluster/kubeconfig.ts';
+import { mirror } from '../../src/cluster/mirror.ts';
+import { nameOf } from '../../src/kube/metadata.ts';
 import { create, createNodes, describeCluster } from '../harness/cluster-suite.ts';
 import { collectionPath, job, node, OS, operation, taskGroup } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
@@ -37,6 +42,7 @@ describeCluster('a troubled API server', NEW, (cluster) => {
   let fault: Fault | undefined;
   let proxy: https.Server;
   let webhook: Serving;
+  const throughProxy = () => cluster.kubeconfigFor(undefined, `https://127.0.0.1:${proxy.address().port}`);
   const dryRun = (body) => cluster.call('POST', `${collectionPath(body)}?dryRun=All`, { body });
   const osFor = async (nodeSelector = {}) =>
     (await dryRun(job('a', { pod: { nodeSelector } }))).body.spec.template.spec.nodeSelector?.[OS];
@@ -77,10 +83,7 @@ describeCluster('a troubled API server', NEW, (cluster) => {
     await installCrds(cluster);
     await create(cluster, operation('up'));
     await createNodes(cluster, [node('linux', 'linux')]);
-    webhook = await startWebhook({
-      ...cluster,
-      kubeconfig: cluster.kubeconfigFor(undefined, `https://127.0.0.1:${proxy.address().port}`),
-    });
+    webhook = await startWebhook({ ...cluster, kubeconfig: throughProxy() });
   });
   afterEach(() => {
     fault = undefined;
@@ -140,6 +143,17 @@ describeCluster('a troubled API server', NEW, (cluster) => {
       expect.stringContaining('could not be looked up'),
       'linux',
     ]);
+  });
+
+  test('a watch that goes silent is given up, and the list is read again', async () => {
+    const api = connect(credentialsFromFiles([throughProxy()]));
+    fault = (request, response, pass) =>
+      request.url.includes('watch=') ? response.writeHead(200).flushHeaders() : pass();
+    const log = pino({ enabled: false });
+    const nodes = await mirror(api, { path: '/api/v1/nodes', keep: nameOf, log, watchSeconds: 1 });
+    onTestFinished(() => [nodes.stop(), api.close()]);
+    await createNodes(cluster, [node('unannounced', 'linux')]);
+    await expect.poll(() => nodes.items().has('unannounced')).toBe(true);
   });
 
   test('afterwards, facts and look-ups recover', async () => {
