@@ -17,6 +17,8 @@ export default defineConfig({
     globalSetup: 'test/harness/global-setup.ts',
     // A control plane keeps most of a core busy, and much of a test is waiting.
     maxWorkers: 3,
+    // Several Go programs that each spin on every core waste a fifth of their time.
+    env: { GOMAXPROCS: '1' },
     sequence: { sequencer: SlowestFirst },
     testTimeout: 90_000,
     hookTimeout: 120_000,

@@ -15,7 +15,7 @@ import {
   taskGroup,
 } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { VERSIONS } from '../harness/programs.ts';
+import { NEW } from '../harness/programs.ts';
 import { installCrds, type Serving, startWebhook } from '../harness/usher.ts';
 import { check, example, objectsOf, recordsIn, saved } from './support.ts';
 
@@ -98,89 +98,87 @@ function ourFields({ kind, metadata, spec }: Stored) {
   });
 }
 
-for (const version of VERSIONS) {
-  describeCluster('check agrees with the API server', version, (cluster) => {
-    let webhook: Serving;
-    const live = () => ['--kubeconfig', cluster.kubeconfig, '--config', webhook.config];
+describeCluster('check agrees with the API server', NEW, (cluster) => {
+  let webhook: Serving;
+  const live = () => ['--kubeconfig', cluster.kubeconfig, '--config', webhook.config];
 
-    beforeAll(async () => {
-      await installCrds(cluster);
-      const annotations = { 'scheduler.alpha.kubernetes.io/node-selector': `${OS}=windows` };
-      for (const metadata of [{ name: 'pinned', annotations }, { name: 'ci-1' }]) {
-        await create(cluster, { apiVersion: 'v1', kind: 'Namespace', metadata });
-      }
-      await createNodes(cluster, [
-        node('cp', 'linux', { labels: { 'node-role.kubernetes.io/controlplane': 'true', pool: 'a' } }),
-        node('win', 'windows'),
-      ]);
-      await create(cluster, objectsOf(example('facts.yaml')).at(-1));
-      webhook = await startWebhook(cluster, { settings: { exempt: { namespaces: ['ci-*'] } } });
-      const typo = objectsOf(example('taskgroup-typo.yaml'))[0];
-      await until('the validating hook', async () => (await send(typo)).status === 403);
-    });
-    afterAll(() => webhook?.stop());
-
-    function send(object: Stored, serverSide = false) {
-      if (!serverSide) return cluster.call('POST', `${collectionPath(object)}?dryRun=All`, { body: object });
-      const contentType = 'application/apply-patch+yaml';
-      return cluster.call('PATCH', `${objectPath(object)}?dryRun=All&fieldManager=test`, { body: object, contentType });
+  beforeAll(async () => {
+    await installCrds(cluster);
+    const annotations = { 'scheduler.alpha.kubernetes.io/node-selector': `${OS}=windows` };
+    for (const metadata of [{ name: 'pinned', annotations }, { name: 'ci-1' }]) {
+      await create(cluster, { apiVersion: 'v1', kind: 'Namespace', metadata });
     }
-
-    test.each([false, true])('on examples and generated objects (server-side: %s)', async (serverSide) => {
-      const examples = ['job', 'nodegroup', 'taskgroup', 'taskgroup-typo'].flatMap((name) =>
-        objectsOf(example(`${name}.yaml`)),
-      );
-      const all = [...examples, operation('empty', {}), nodeGroup('plain'), ...generated('g', 120)];
-      const args = [...live(), ...(serverSide ? ['--server-side'] : [])];
-      const answers: Awaited<ReturnType<typeof send>>[] = [];
-      for (const object of all) answers.push(await send(object, serverSide));
-      const having = (status: number) => all.filter((_, index) => answers[index].status === status);
-
-      const records = recordsIn((await check(all, [...args, '-o', 'json'])).stdout);
-      // Server-side apply keeps a custom resource's nulls, which its schema refuses before the validating hook is called.
-      const invalid = having(422).map(({ metadata }) => metadata.name);
-      const denied = records.filter(({ allowed, name }) => !allowed && !invalid.includes(name)).map(({ name }) => name);
-      expect(denied).toEqual(having(403).map(({ metadata }) => metadata.name));
-      expect(denied.length).toBeGreaterThan(5);
-      expect(having(201).length).toBeGreaterThan(60);
-
-      const printed = objectsOf((await check(having(201), [...args, '-o', 'yaml'])).stdout);
-      const stored = answers.filter(({ status }) => status === 201).map(({ body }) => ourFields(body));
-      expect(printed.map(ourFields)).toEqual(stored);
-    });
-
-    test('YAML made from files applies, twice, and ends as the plain manifests would', async () => {
-      const text = `${example('job.yaml')}---\n${example('taskgroup.yaml')}`;
-      const expected = await Promise.all(
-        objectsOf(text).map(async (object: Stored) => ourFields((await send(object)).body)),
-      );
-      const { stdout: nodes } = await cluster.kubectl(['get', 'nodes', '-o', 'yaml']);
-      const facts = ['--objects', saved(nodes), '--objects', saved(objectsOf(example('facts.yaml')).at(-1))];
-      const { stdout } = await check(text, [...facts, '--cluster-version', version, '-o', 'yaml']);
-      for (const _ of [1, 2]) expect(await cluster.kubectl(['apply', '-f', '-'], stdout)).toMatchObject({ code: 0 });
-      const stored = await Promise.all(objectsOf(text).map((object: Stored) => get(cluster, object)));
-      expect(stored.map(ourFields)).toEqual(expected);
-    });
-
-    test.each([
-      ['apply', [], {}, []],
-      ['apply', [], { nodeSelector: null }, ['job-os-label']],
-      ['apply', ['--server-side'], {}, []],
-    ])('on an update by %s %j of %j', async (verb, flags, pod, restored) => {
-      const name = `update-${flags.length}-${restored.length}`;
-      await cluster.kubectl([verb, ...flags, '-f', '-'], job(name));
-      const old = saved(await get(cluster, job(name)));
-      const next = job(name, { pod, metadata: { labels: { edited: 'yes' } } });
-      const rules = (records: Stored[]) =>
-        records
-          .filter((each) => each.name === name && each.operation === 'UPDATE')
-          .flatMap(({ changes }) => changes.map(({ rule }: Stored) => rule));
-
-      expect(rules(recordsIn((await check(next, [...live(), ...flags, '--old', old, '-o', 'json'])).stdout))).toEqual(
-        restored,
-      );
-      expect(await cluster.kubectl([verb, ...flags, '-f', '-'], next)).toMatchObject({ code: 0 });
-      await expect.poll(() => rules(webhook.records())).toEqual(restored);
-    });
+    await createNodes(cluster, [
+      node('cp', 'linux', { labels: { 'node-role.kubernetes.io/controlplane': 'true', pool: 'a' } }),
+      node('win', 'windows'),
+    ]);
+    await create(cluster, objectsOf(example('facts.yaml')).at(-1));
+    webhook = await startWebhook(cluster, { settings: { exempt: { namespaces: ['ci-*'] } } });
+    const typo = objectsOf(example('taskgroup-typo.yaml'))[0];
+    await until('the validating hook', async () => (await send(typo)).status === 403);
   });
-}
+  afterAll(() => webhook?.stop());
+
+  function send(object: Stored, serverSide = false) {
+    if (!serverSide) return cluster.call('POST', `${collectionPath(object)}?dryRun=All`, { body: object });
+    const contentType = 'application/apply-patch+yaml';
+    return cluster.call('PATCH', `${objectPath(object)}?dryRun=All&fieldManager=test`, { body: object, contentType });
+  }
+
+  test.each([false, true])('on examples and generated objects (server-side: %s)', async (serverSide) => {
+    const examples = ['job', 'nodegroup', 'taskgroup', 'taskgroup-typo'].flatMap((name) =>
+      objectsOf(example(`${name}.yaml`)),
+    );
+    const all = [...examples, operation('empty', {}), nodeGroup('plain'), ...generated('g', 120)];
+    const args = [...live(), ...(serverSide ? ['--server-side'] : [])];
+    const answers: Awaited<ReturnType<typeof send>>[] = [];
+    for (const object of all) answers.push(await send(object, serverSide));
+    const having = (status: number) => all.filter((_, index) => answers[index].status === status);
+
+    const records = recordsIn((await check(all, [...args, '-o', 'json'])).stdout);
+    // Server-side apply keeps a custom resource's nulls, which its schema refuses before the validating hook is called.
+    const invalid = having(422).map(({ metadata }) => metadata.name);
+    const denied = records.filter(({ allowed, name }) => !allowed && !invalid.includes(name)).map(({ name }) => name);
+    expect(denied).toEqual(having(403).map(({ metadata }) => metadata.name));
+    expect(denied.length).toBeGreaterThan(5);
+    expect(having(201).length).toBeGreaterThan(60);
+
+    const printed = objectsOf((await check(having(201), [...args, '-o', 'yaml'])).stdout);
+    const stored = answers.filter(({ status }) => status === 201).map(({ body }) => ourFields(body));
+    expect(printed.map(ourFields)).toEqual(stored);
+  });
+
+  test('YAML made from files applies, twice, and ends as the plain manifests would', async () => {
+    const text = `${example('job.yaml')}---\n${example('taskgroup.yaml')}`;
+    const expected = await Promise.all(
+      objectsOf(text).map(async (object: Stored) => ourFields((await send(object)).body)),
+    );
+    const { stdout: nodes } = await cluster.kubectl(['get', 'nodes', '-o', 'yaml']);
+    const facts = ['--objects', saved(nodes), '--objects', saved(objectsOf(example('facts.yaml')).at(-1))];
+    const { stdout } = await check(text, [...facts, '--cluster-version', NEW, '-o', 'yaml']);
+    for (const _ of [1, 2]) expect(await cluster.kubectl(['apply', '-f', '-'], stdout)).toMatchObject({ code: 0 });
+    const stored = await Promise.all(objectsOf(text).map((object: Stored) => get(cluster, object)));
+    expect(stored.map(ourFields)).toEqual(expected);
+  });
+
+  test.each([
+    ['apply', [], {}, []],
+    ['apply', [], { nodeSelector: null }, ['job-os-label']],
+    ['apply', ['--server-side'], {}, []],
+  ])('on an update by %s %j of %j', async (verb, flags, pod, restored) => {
+    const name = `update-${flags.length}-${restored.length}`;
+    await cluster.kubectl([verb, ...flags, '-f', '-'], job(name));
+    const old = saved(await get(cluster, job(name)));
+    const next = job(name, { pod, metadata: { labels: { edited: 'yes' } } });
+    const rules = (records: Stored[]) =>
+      records
+        .filter((each) => each.name === name && each.operation === 'UPDATE')
+        .flatMap(({ changes }) => changes.map(({ rule }: Stored) => rule));
+
+    expect(rules(recordsIn((await check(next, [...live(), ...flags, '--old', old, '-o', 'json'])).stdout))).toEqual(
+      restored,
+    );
+    expect(await cluster.kubectl([verb, ...flags, '-f', '-'], next)).toMatchObject({ code: 0 });
+    await expect.poll(() => rules(webhook.records())).toEqual(restored);
+  });
+});

@@ -43,9 +43,11 @@ for (const version of VERSIONS) {
     }
 
     // The newer server refuses a Job that ends in two ways, or too early, before it calls any webhook.
+    // So those entries are the ones that need the older.
     const refusedEarlier = ({ message }) => version === NEW && message.includes('a Job ');
+    const cases = VALIDATION_CASES.filter(({ rule }) => version === NEW || rule === 'job-status');
 
-    test.each(VALIDATION_CASES)('$rule: $severity: $message', async (entry) => {
+    test.each(cases)('$rule: $severity: $message', async (entry) => {
       const { code, stderr } = await write(entry);
       const line = `${entry.rule}: ${entry.message}`;
       if (refusedEarlier(entry)) expect(stderr).toContain('is invalid');

@@ -4,12 +4,12 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { Agent } from 'node:https';
 import { join } from 'node:path';
-import { issueServingPair } from '../../src/pki/issue.ts';
 import { writeTlsDir } from '../../src/pki/tls-dir.ts';
 import { request } from './http.ts';
 import { scratch } from './paths.ts';
 import { freePort, run, type Started, start, until } from './processes.ts';
 import { CONDA_REMEDY, helmProgram, kubernetesBin } from './programs.ts';
+import { loopbackPair } from './serving-pair.ts';
 
 /** The API server dials a webhook's ClusterIP, which this range keeps on loopback. */
 const SERVICE_RANGE = '127.77.0.0/24';
@@ -47,7 +47,7 @@ async function startEtcd(bin: string, dir: string) {
 
 async function writeCredentials(dir: string) {
   const token = randomUUID();
-  const pair = await issueServingPair(['127.0.0.1']);
+  const pair = await loopbackPair();
   await writeTlsDir(dir, pair);
   writeFileSync(join(dir, 'tokens.csv'), `${token},admin,1,system:masters\n`);
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });

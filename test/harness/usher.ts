@@ -2,11 +2,13 @@
 
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { writeTlsDir } from '../../src/pki/tls-dir.ts';
 import type { ControlPlane } from './control-plane.ts';
 import { request } from './http.ts';
 import { collectionPath, job, operation } from './objects.ts';
 import { scratch, USHER } from './paths.ts';
 import { freePort, type RunOptions, run, start, until } from './processes.ts';
+import { loopbackPair } from './serving-pair.ts';
 
 export function usher(args: string[], options?: RunOptions) {
   return run(process.execPath, [USHER, ...args], options);
@@ -30,6 +32,7 @@ export async function startServe({ args = [], settings = {}, ...options }: Serve
   const dir = scratch();
   const config = join(dir, 'settings.yaml');
   writeFileSync(config, JSON.stringify(settings));
+  await writeTlsDir(join(dir, 'certs'), await loopbackPair());
   const defaults = ['--listen', '127.0.0.1:0', '--health-listen', '127.0.0.1:0', '--config', config];
   const server = start(process.execPath, [USHER, 'serve', ...defaults, ...args], { cwd: dir, ...options });
   const logs = () => jsonLines(server.output.stderr);
