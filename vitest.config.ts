@@ -19,6 +19,8 @@ export default defineConfig({
     maxWorkers: 3,
     // Several Go programs that each spin on every core waste a fifth of their time.
     env: { GOMAXPROCS: '1' },
+    // No test mocks a module, so files can share a process and what it has loaded.
+    isolate: false,
     sequence: { sequencer: SlowestFirst },
     testTimeout: 90_000,
     hookTimeout: 120_000,

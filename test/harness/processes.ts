@@ -64,14 +64,15 @@ export async function freePort(): Promise<number> {
 export async function until<T>(what: string, probe: () => T | Promise<T>, process?: Started): Promise<NonNullable<T>> {
   const deadline = Date.now() + 90_000;
   let last: unknown;
-  while (Date.now() < deadline && (process?.child.exitCode ?? null) === null) {
+  // Probes cost the servers time too, so a long wait asks less often.
+  for (let pause = 20; Date.now() < deadline && (process?.child.exitCode ?? null) === null; pause *= 1.3) {
     try {
       const value = await probe();
       if (value) return value;
     } catch (error) {
       last = error;
     }
-    await sleep(50);
+    await sleep(Math.min(pause, 250));
   }
   throw new Error(`gave up waiting for ${what}\n${last ?? ''}\n${process?.output.stderr.slice(-3000) ?? ''}`);
 }
