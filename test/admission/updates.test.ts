@@ -10,6 +10,10 @@ test('an update gains nothing that the stored object lacks', async () => {
   expect(await update(job('a'), job('a'))).toMatchObject({ outcome: undefined, patch: [] });
 });
 
+test('a write to a subresource is never patched', async () => {
+  expect((await update(await stored(job('a')), job('a'), { request: { subResource: 'status' } })).patch).toEqual([]);
+});
+
 test.each([
   ['version', { version: '1.34.3' }],
   ['mode', { settings: { rules: { 'job-os-label': 'off' } } }],
@@ -69,6 +73,12 @@ describe('a TaskGroup', () => {
     expect(
       (await update(await stored(manifest, scene), manifest, { objects })).object.metadata.ownerReferences,
     ).toBeUndefined();
+  });
+
+  test('causes no look-up of an owner whose kind is no longer allowed', async () => {
+    const later = { settings: { owners: { kinds: [] } }, facts: { owner: () => expect.unreachable() } };
+    const { object, outcome } = await update(await stored(manifest, scene), manifest, later);
+    expect([object.metadata.ownerReferences, outcome]).toEqual([undefined, 'mutated']);
   });
 
   test('gets no second controller, and causes no look-up while it is being deleted', async () => {

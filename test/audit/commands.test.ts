@@ -93,6 +93,10 @@ test("users' text stays text in the terminal and in CSV", async () => {
 
 const twins = logFile(jsonLines([call(1, { id: 'ab1' }), call(2, { id: 'ab2' })]));
 
+test('a semicolon starts no formula in a spreadsheet that splits at them', async () => {
+  expect((await audit(['list', '--output', 'csv'], [call(1, { name: 'a;=1+1' })])).stdout).toContain(',"a;=1+1",');
+});
+
 test.for([
   [['list', '-f', 'absent.log'], 'usher: absent.log: no such file'],
   [['list', '-f', scratch()], 'it is a folder'],

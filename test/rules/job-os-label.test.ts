@@ -168,6 +168,10 @@ test.each([OS, BETA_OS])("leaves RKE's addon Job with %s alone", async (key) => 
   expect((await mutate(rkeAddonJob(key), { objects })).patch).toEqual([]);
 });
 
+test("a Job with no pod spec gains none, so that the API server's error is about the user's manifest", async () => {
+  expect((await mutate({ ...job('a'), spec: { template: {} } })).patch).toEqual([]);
+});
+
 describe('a Job that declares nodeSelector', () => {
   const owning = (operation: string, more = {}) => ({
     managedFields: [

@@ -144,3 +144,17 @@ describe('node selector', () => {
     expect([nodeSelector, nodeFilter]).toEqual([{ matchLabels: { a: 'b' } }, undefined]);
   });
 });
+
+test("a planned group has all of its Operation's labels, and earns no warning for it", async () => {
+  const { object } = await mutate(taskGroup('up-01-upgrade-cp-1', { owner: 'up' }), { objects });
+  expect(object.metadata.labels).toMatchObject(up.metadata.labels);
+  expect((await validate(object, { objects })).findings).toEqual([]);
+});
+
+test('a client that spelt out empty values loses its claim to those that are filled', async () => {
+  const claims = { 'f:nodeFilter': {}, 'f:nodeSelector': { 'f:matchExpressions': {} }, 'f:template': {} };
+  const metadata = { managedFields: [{ operation: 'Update', fieldsV1: { 'f:spec': claims } }] };
+  const spec = { nodeFilter: '', nodeSelector: { matchExpressions: [] } };
+  const { object } = await mutate(taskGroup('up-01-upgrade-cp-1', { owner: 'up', metadata, spec }), { objects });
+  expect(object.metadata.managedFields[0].fieldsV1).toEqual({ 'f:spec': { 'f:template': {} } });
+});

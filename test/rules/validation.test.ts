@@ -60,3 +60,12 @@ test('with no nodes known, no role key is called missing', async () => {
   const spec = { nodeSelector: { matchLabels: { 'node-role.kubernetes.io/master': '' } } };
   expect((await validate(taskGroup('a', { spec }))).warnings).toEqual([]);
 });
+
+test('a Job may complete in the second that it starts, and have a condition that does not hold', async () => {
+  const time = '2024-05-15T15:01:15Z';
+  const conditions = [
+    { type: 'Complete', status: 'True' },
+    { type: 'Failed', status: 'False' },
+  ];
+  expect((await writeStatus(job('a'), { startTime: time, completionTime: time, conditions })).findings).toEqual([]);
+});
