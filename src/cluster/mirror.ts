@@ -10,6 +10,8 @@ import type { Api, Query } from './api.ts';
 const WATCH_SECONDS = 30;
 /** The API server ends each watch on time, so one that lasts this much longer has gone silent. */
 const SILENT_FACTOR = 4 / 3;
+/** Nodes are large, and a page is parsed whole before most of it is dropped. */
+const PAGE_SIZE = 100;
 const MIN_BACKOFF_MS = 200;
 const MAX_BACKOFF_MS = 3000;
 
@@ -43,7 +45,7 @@ export async function mirror<T>(api: Api, options: MirrorOptions<T>): Promise<Mi
   async function list(): Promise<void> {
     const listed = new Map<string, T>();
     let version = '';
-    for await (const page of api.pages(path, query)) {
+    for await (const page of api.pages(path, { limit: `${PAGE_SIZE}`, ...query })) {
       for (const object of page.items) listed.set(nameOf(object) ?? '', keep(object));
       version = page.resourceVersion;
     }
