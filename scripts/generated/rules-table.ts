@@ -2,18 +2,20 @@ import { readFileSync } from 'node:fs';
 import { RULES } from '../../src/rules/index.ts';
 
 const PAGE = 'docs/rules.md';
+const HEADER = ['Rule', 'On', 'What it does', 'Default'];
 
 export function* files(): Generator<[string, string]> {
-  const rows = RULES.map(
-    ({ id, families, defaultMode, description }) =>
-      `| \`${id}\` | ${families.join(', ')} | ${description} | \`${defaultMode}\` |`,
+  const rows = RULES.map(({ id, families, defaultMode, description }) => [
+    `\`${id}\``,
+    families.join(', '),
+    description,
+    `\`${defaultMode}\``,
+  ]);
+  // Aligned as the formatter would, or each of the two would undo the other's work.
+  const widths = HEADER.map((title, column) => Math.max(title.length, ...rows.map((row) => row[column].length)));
+  const lines = [HEADER, widths.map((width) => '-'.repeat(width)), ...rows].map(
+    (row) => `| ${row.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |`,
   );
-  const table = [
-    '<!-- rules -->',
-    '| Rule | On | What it does | Default |',
-    '| --- | --- | --- | --- |',
-    ...rows,
-    '<!-- /rules -->',
-  ];
-  yield [PAGE, readFileSync(PAGE, 'utf8').replace(/<!-- rules -->.*<!-- \/rules -->/s, table.join('\n'))];
+  const table = ['<!-- rules -->', ...lines, '<!-- /rules -->'].join('\n');
+  yield [PAGE, readFileSync(PAGE, 'utf8').replace(/<!-- rules -->.*<!-- \/rules -->/s, table)];
 }
