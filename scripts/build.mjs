@@ -14,6 +14,8 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   external: ['libsql', 'pg-native'],
+  // The cluster client's URL parser asks for Node's own, which prints a warning from Node 21 on.
+  alias: { punycode: 'punycode/punycode.js' },
   // Bundled CommonJS libraries require Node's built-in modules.
   banner: {
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",

@@ -44,7 +44,7 @@ test('a server removes from its store what is older than its retention', async (
 
 test.skipIf(process.platform !== 'linux')('a server loads SQLite only when it has a store', async () => {
   const [plain, storing] = await Promise.all([serve(''), serve(join(scratch(), 'audit.db'))]);
-  const mapped = (pid?: number) => readFileSync(`/proc/${pid}/maps`, 'utf8').includes('libsql');
+  const mapped = (pid?: number) => readFileSync(`/proc/${pid}/maps`, 'utf8').includes('/@libsql/');
   await expect.poll(() => mapped(storing.child.pid)).toBe(true);
   expect(mapped(plain.child.pid)).toBe(false);
 });

@@ -53,6 +53,11 @@ describe.concurrent.each(commands)('$name', ({ name, words, help }) => {
   });
 });
 
+test('loading every command uses nothing that Node deprecates, or is about to', async () => {
+  const { stderr } = await usher(['--help'], { env: { NODE_OPTIONS: '--pending-deprecation' } });
+  expect(stderr).toBe('');
+});
+
 test('results are coloured on request, but never under NO_COLOR', async () => {
   expect((await check(job('a'), [], { env: { FORCE_COLOR: '1', NO_COLOR: undefined } })).stdout).toContain(ESCAPE);
   expect((await check(job('a'), [], { env: { FORCE_COLOR: '1', NO_COLOR: '1' } })).stdout).not.toContain(ESCAPE);
