@@ -93,7 +93,7 @@ describe.skipIf(!helmProgram())('the chart', () => {
     [{ tls: { secretName: 'mine' } }, 'tls.source=secret and tls.secretName go together'],
     [{ tls: { source: 'secret', secretName: 'mine' } }, 'tls.caBundle'],
     [{ tls: { source: 'secret', secretName: 'kube-usher-tls', caBundle: pem } }, 'give yours another name'],
-    [{ clientCa: `${pem}\n-----BEGIN PRIVATE KEY-----` }, 'must not hold a private key'],
+    [{ clientCa: `${pem}\nPRIVATE KEY` }, 'must not hold a private key'],
   ])('refuses %j', async (values, message) => {
     expect(await template(values)).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
   });
