@@ -17,7 +17,7 @@ export default defineConfig({
     globalSetup: 'test/harness/global-setup.ts',
     // A control plane keeps most of a core busy, and much of a test is waiting.
     maxWorkers: 3,
-    // Several Go programs that each spin on every core waste a fifth of their time.
+    // Keeps the many Go programs from each spinning on every core.
     env: { GOMAXPROCS: '1' },
     // No test mocks a module, so files can share a process and what it has loaded.
     isolate: false,

@@ -4,13 +4,13 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { issueServingPair } from '../src/pki/issue.ts';
 import { writeTlsDir } from '../src/pki/tls-dir.ts';
 import type { ControlPlane } from '../test/harness/control-plane.ts';
 import { request } from '../test/harness/http.ts';
 import { job, review } from '../test/harness/objects.ts';
 import { ROOT, scratch, USHER } from '../test/harness/paths.ts';
 import { freePort, type RunOptions } from '../test/harness/processes.ts';
+import { loopbackPair } from '../test/harness/serving-pair.ts';
 import type { Target } from './load.ts';
 
 const PATCHES = '"patchType":"JSONPatch"';
@@ -18,7 +18,7 @@ const PATCHES = '"patchType":"JSONPatch"';
 const NODE_FLAGS = (process.env.NODE_FLAGS ?? '--max-semi-space-size=8').split(' ').filter(Boolean);
 
 export const TLS_DIR = scratch();
-await writeTlsDir(TLS_DIR, await issueServingPair(['127.0.0.1']));
+await writeTlsDir(TLS_DIR, await loopbackPair());
 const ca = readFileSync(join(TLS_DIR, 'ca.crt'));
 
 /** Resolves at the first sign that `isReady` gives, polling finely enough to time a start. */

@@ -56,7 +56,7 @@ function consider(
 /** When the API server calls again after another webhook's change, the first call's marks must stay. */
 function earlierMarks({ object }: Case, rules: readonly MutatingRule[]): Mark[] {
   const marked = markedEdits(object);
-  return marked.length ? rules.flatMap((rule) => marksOf(rule, madeBy(rule, marked))) : [];
+  return rules.flatMap((rule) => marksOf(rule, madeBy(rule, marked)));
 }
 
 function mark({ draft, changes }: Progress, rules: readonly MutatingRule[], request: Case): Mutation {

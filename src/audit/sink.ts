@@ -1,6 +1,6 @@
 import type { Writable } from 'node:stream';
 
-/** Records of one event-loop turn, one JSON line each. */
+/** Records that arrived together, one JSON line each. */
 export interface Batch {
   text: string;
   count: number;

@@ -5,6 +5,7 @@ import type { Batch, Sink } from './sink.ts';
 
 /** The longest that an answer waits for its record. */
 const MAX_WAIT_MS = 50;
+/** The longest that a batch stays open while records keep coming. */
 const MAX_GATHER_MS = 1;
 /** The longest that shutdown waits for the sinks. */
 const MAX_CLOSE_MS = 3000;
@@ -71,10 +72,13 @@ export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
     const batch = { text: '', count: 0 };
     const latest = performance.now() + MAX_GATHER_MS;
     const written = new Promise<void>((release) => {
-      const flushIfQuiet = (earlierCount: number): unknown => {
-        if (batch.count > earlierCount && performance.now() < latest) return setImmediate(flushIfQuiet, batch.count);
+      const flushIfQuiet = (earlierCount: number): void => {
+        if (batch.count > earlierCount && performance.now() < latest) {
+          setImmediate(flushIfQuiet, batch.count);
+          return;
+        }
         open = undefined;
-        return flush(batch, release);
+        flush(batch, release);
       };
       setImmediate(flushIfQuiet, 1);
     });

@@ -15,12 +15,9 @@ function withChild(container: Json, step: string | number, value: Json): Json {
     : { ...(container as JsonObject), [step]: value };
 }
 
-/** JSON Patch's `add`: sets a key of a map, or inserts into a list. The container must exist. */
+/** Sets a key of a map, which must exist. */
 export function withAdded(root: JsonObject, path: Path, value: Json): JsonObject {
-  const last = path.at(-1) ?? '';
-  return rebuild(root, path, 0, (container) =>
-    Array.isArray(container) ? container.toSpliced(Number(last), 0, value) : withChild(container, last, value),
-  ) as JsonObject;
+  return rebuild(root, path, 0, (map) => withChild(map, path.at(-1) ?? '', value)) as JsonObject;
 }
 
 /** The shortest part of `path` that holds nothing else. An emptied affinity term would match no node. */

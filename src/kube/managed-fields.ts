@@ -7,7 +7,9 @@ const ownershipPaths = new WeakMap<Path, Path>();
 
 /** Where an entry of `managedFields` records a field that is reached through maps alone. */
 export function ownershipPath(field: Path): Path {
-  const path = ownershipPaths.get(field) ?? ['fieldsV1', ...field.map((step) => `f:${step}`)];
+  const known = ownershipPaths.get(field);
+  if (known) return known;
+  const path = ['fieldsV1', ...field.map((step) => `f:${step}`)];
   ownershipPaths.set(field, path);
   return path;
 }
@@ -24,8 +26,9 @@ export function managersOwning(object: Json, field: Path, operation: 'Apply' | '
 /** What to remove so that a manager no longer owns a field. 1.21 misreads a map that is left with only its `.` key. */
 export function claimPath(object: Json, position: number, field: Path): Path {
   const entry = [...MANAGED_FIELDS, position];
-  if (!field.length) return entry;
-  const siblings = Object.keys(at(object, [...entry, ...ownershipPath(field.slice(0, -1))]) ?? {});
-  const isAlone = siblings.filter((key) => key !== '.').length === 1;
-  return isAlone ? claimPath(object, position, field.slice(0, -1)) : [...entry, ...ownershipPath(field)];
+  for (let claim = ownershipPath(field); claim.length > 1; claim = claim.slice(0, -1)) {
+    const siblings = Object.keys(at(object, [...entry, ...claim.slice(0, -1)]) ?? {});
+    if (siblings.filter((key) => key !== '.').length !== 1) return [...entry, ...claim];
+  }
+  return entry;
 }

@@ -23,7 +23,7 @@ export function uidOf(object: Json | undefined): string | undefined {
 }
 
 export function annotationOf(object: Json | undefined, key: string): string | undefined {
-  return textAt(object, ['metadata', 'annotations', key]);
+  return textAt(at(object, ANNOTATIONS), [key]);
 }
 
 export function isBeingDeleted(object: Json | undefined): boolean {

@@ -4,13 +4,13 @@ import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { issueServingPair } from '../../src/pki/issue.ts';
+import { loopbackPair } from '../harness/serving-pair.ts';
 
 export async function startKubelet() {
   /** By pod, with `/previous` after the name for an earlier container's. */
   const logs = new Map<string, string>();
   const followers = new Map<string, ServerResponse>();
-  const server = createServer(await issueServingPair(['127.0.0.1']), (request, response) => {
+  const server = createServer(await loopbackPair(), (request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? '', 'https://127.0.0.1');
     const pod = /^\/containerLogs\/[^/]+\/([^/]+)\/usher$/.exec(pathname)?.[1] ?? '';
     const log = logs.get(searchParams.has('previous') ? `${pod}/previous` : pod);
