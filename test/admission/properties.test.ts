@@ -6,7 +6,7 @@ import { mutate, overTheWire, update, validate } from '../harness/engine.ts';
 
 const scene = { objects: WORLD };
 const holds = (check, ...more) =>
-  fc.assert(fc.asyncProperty(objects, ...more, check), { seed: 20270102, numRuns: 600 });
+  fc.assert(fc.asyncProperty(objects, ...more, check), { seed: 20270102, numRuns: 1200 });
 
 /** Every value by its path. Empty containers and nulls say nothing, so they are left out. */
 function leaves(value, path: string[] = [], found = new Map<string, unknown>()) {
@@ -32,7 +32,7 @@ test("a patch applies, keeps what the user wrote, stays on its rules' paths and 
     expect(JSON.stringify(patch)).not.toContain(String(BIG));
     changed += Number(patch.length > 0);
   });
-  expect(changed).toBeGreaterThan(200);
+  expect(changed).toBeGreaterThan(400);
 });
 
 test('a second pass is empty, and so is an update with what was stored', () =>

@@ -255,7 +255,7 @@ test('mutated and truncated reviews get a decision or a 400, never an error', as
         expect(answer.body?.response.auditAnnotations?.outcome).not.toBe('error');
       },
     ),
-    { seed: 7, numRuns: 800 },
+    { seed: 7, numRuns: 1500 },
   );
   agent.destroy();
   expect(statuses).toEqual(new Set([200, 400]));
