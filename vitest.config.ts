@@ -11,19 +11,26 @@ class SlowestFirst extends BaseSequencer {
   }
 }
 
+const EVERY_PROJECT = {
+  // Keeps the many Go programs from each spinning on every core.
+  env: { GOMAXPROCS: '1' },
+  // No test mocks a module, so files can share a process and what it has loaded.
+  isolate: false,
+  testTimeout: 90_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 20_000, interval: 100 } },
+};
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
     globalSetup: 'test/harness/global-setup.ts',
     // A control plane keeps most of a core busy, and much of a test is waiting.
     maxWorkers: 3,
-    // Keeps the many Go programs from each spinning on every core.
-    env: { GOMAXPROCS: '1' },
-    // No test mocks a module, so files can share a process and what it has loaded.
-    isolate: false,
     sequence: { sequencer: SlowestFirst },
-    testTimeout: 90_000,
-    hookTimeout: 120_000,
-    expect: { poll: { timeout: 20_000, interval: 100 } },
+    projects: [
+      { test: { ...EVERY_PROJECT, name: 'main', include: ['test/**/*.test.ts'], exclude: ['test/long/**'] } },
+      // Minutes of waiting, or thousands of cases. `npm test` leaves these to `.ci/run`.
+      { test: { ...EVERY_PROJECT, name: 'long', include: ['test/long/**/*.test.ts'], testTimeout: 600_000 } },
+    ],
   },
 });

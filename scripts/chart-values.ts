@@ -1,7 +1,7 @@
 // The shape of the chart's values. values.yaml has their defaults and meanings.
 
 import * as z from 'zod';
-import { settingsSchema } from '../src/admission/settings.ts';
+import { settingsSchema } from '../src/policy/settings.ts';
 
 const text = z.string();
 const flag = z.boolean();

@@ -3,10 +3,10 @@
 import { execFileSync } from 'node:child_process';
 import { stringify } from 'yaml';
 import { description, version } from '../../package.json';
-import { HOOKS, PHASES, webhookEntry } from '../../src/admission/registration.ts';
-import { resolveSettings } from '../../src/admission/settings.ts';
-import { CONFIGURATION_KINDS, NAME } from '../../src/cluster/installation.ts';
-import { CLUSTER_RULES, secretRule } from '../../src/cluster/permissions.ts';
+import { CONFIGURATION_KINDS, NAME } from '../../src/controller/installation.ts';
+import { CLUSTER_RULES, secretRule } from '../../src/controller/permissions.ts';
+import { resolveSettings } from '../../src/policy/settings.ts';
+import { HOOKS, PHASES, webhookEntry } from '../../src/policy/webhook-entries.ts';
 import { helmProgram } from '../../test/harness/programs.ts';
 import { valuesSchema } from '../chart-values.ts';
 

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
-import { OUR_CRDS } from '../../src/cluster/crd-definitions.ts';
 import { nameOf } from '../../src/kube/metadata.ts';
+import { OUR_CRDS } from '../../src/policy/builtin/crds.ts';
 
 export function* files(): Generator<[string, string]> {
   for (const crd of OUR_CRDS) {

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { RULES } from '../../src/rules/index.ts';
+import { RULES } from '../../src/policy/builtin/index.ts';
 
 const PAGE = 'docs/rules.md';
 const HEADER = ['Rule', 'On', 'What it does', 'Default'];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { settingsSchema } from '../../src/admission/settings.ts';
+import { settingsSchema } from '../../src/policy/settings.ts';
 
 export function* files(): Generator<[string, string]> {
   const schema = { title: 'kube-usher settings', ...z.toJSONSchema(settingsSchema, { target: 'draft-7' }) };

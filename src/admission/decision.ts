@@ -1,5 +1,5 @@
 import type { Json } from '../kube/json.ts';
-import type { Mode } from '../rules/parts/rule.ts';
+import type { Mode } from '../policy/rule.ts';
 
 /** In order of precedence: a decision's outcome is the first that any of its findings has. */
 export const OUTCOMES = ['error', 'denied', 'mutated', 'would-deny', 'would-mutate', 'warned', 'skipped'] as const;

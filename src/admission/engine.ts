@@ -1,15 +1,15 @@
 import { FAMILIES, type Family, familyOf } from '../kube/kinds.ts';
 import { isBeingDeleted } from '../kube/metadata.ts';
-import { RULES } from '../rules/index.ts';
-import type { MutatingRule, Phase, Rule, ValidatingRule } from '../rules/parts/rule.ts';
-import { type Case, type Circumstances, contextOf } from './case.ts';
+import { RULES } from '../policy/builtin/index.ts';
+import type { MutatingRule, Phase, Rule, ValidatingRule } from '../policy/rule.ts';
+import { refusesOnFailure } from '../policy/webhook-entries.ts';
+import { type Case, type Circumstances, contextOf } from './attributes.ts';
 import type { Decision } from './decision.ts';
-import { fill } from './fill.ts';
-import { refusesOnFailure } from './registration.ts';
+import { decide, type Mutation, NO_MUTATION, type Verdict } from './findings.ts';
+import { fill } from './mutate.ts';
 import { restore } from './restore.ts';
 import type { AdmissionRequest } from './review.ts';
 import { validate } from './validate.ts';
-import { decide, type Mutation, NO_MUTATION, type Verdict } from './verdict.ts';
 
 export interface EngineOptions {
   /** Refuse, rather than admit, when a rule cannot answer. */

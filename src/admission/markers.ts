@@ -9,8 +9,8 @@ import {
   toPointer,
 } from '../kube/json.ts';
 import { ANNOTATIONS, annotationOf } from '../kube/metadata.ts';
-import type { Edit, MutatingRule } from '../rules/parts/rule.ts';
-import { type Draft, withFields, withoutField } from './draft.ts';
+import type { Edit, MutatingRule } from '../policy/rule.ts';
+import { type Draft, withFields, withoutField } from './patch.ts';
 import { MAX_EDITS, mayWrite } from './rule-edits.ts';
 
 export const MUTATED_BY = 'kube-usher.io/mutated-by';

@@ -3,13 +3,13 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { at, type JsonObject, toPointer } from '../kube/json.ts';
-import type { Edit, MutatingRule, Update } from '../rules/parts/rule.ts';
-import type { Case } from './case.ts';
+import type { Edit, MutatingRule, Update } from '../policy/rule.ts';
+import type { Case } from './attributes.ts';
 import type { Change } from './decision.ts';
-import { type Draft, withoutField } from './draft.ts';
+import { addError, type Mutation, NO_MUTATION } from './findings.ts';
 import { type Markers, madeBy, markedEdits, markersFor, markersOn, marksOf, withMarkers } from './markers.ts';
+import { type Draft, withoutField } from './patch.ts';
 import { applyEdits, changesOf, isUnset } from './rule-edits.ts';
-import { addError, type Mutation, NO_MUTATION } from './verdict.ts';
 
 /** Stands in for a rule's id in the record of an update that got back only its markers. */
 const MARKERS = 'markers';

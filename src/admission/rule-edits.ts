@@ -2,9 +2,9 @@
 
 import { at, isAbsent, type Json, type JsonObject, type Path, toPointer } from '../kube/json.ts';
 import { claimPath, managersOwning } from '../kube/managed-fields.ts';
-import type { Edit, MutatingRule } from '../rules/parts/rule.ts';
+import type { Edit, MutatingRule } from '../policy/rule.ts';
 import type { Change } from './decision.ts';
-import { type Draft, withFields, withoutField } from './draft.ts';
+import { type Draft, withFields, withoutField } from './patch.ts';
 
 /** Keeps a patch, its markers and its record small, whatever the object holds. */
 export const MAX_EDITS = 1000;

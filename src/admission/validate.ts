@@ -2,9 +2,9 @@
 
 import { inspect } from 'node:util';
 import type { JsonObject } from '../kube/json.ts';
-import type { Problem, ValidatingRule } from '../rules/parts/rule.ts';
-import type { Case } from './case.ts';
-import { addError, addProblems, addSkip } from './verdict.ts';
+import type { Problem, ValidatingRule } from '../policy/rule.ts';
+import type { Case } from './attributes.ts';
+import { addError, addProblems, addSkip } from './findings.ts';
 
 // The API server allows nesting that overflows `JSON.stringify`, and a rule that throws fails open.
 const WHOLE_VALUE = { depth: 16, maxArrayLength: null, maxStringLength: null, breakLength: Number.POSITIVE_INFINITY };

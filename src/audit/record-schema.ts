@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { OUTCOMES } from '../admission/decision.ts';
-import { MODES } from '../rules/parts/rule.ts';
+import { MODES } from '../policy/rule.ts';
 import { type AuditRecord, RECORD_VERSION } from './record.ts';
 
 const text = z.string();

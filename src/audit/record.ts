@@ -1,14 +1,14 @@
 import type { Change, Decision, Finding, Outcome } from '../admission/decision.ts';
 import type { AdmissionRequest } from '../admission/review.ts';
-import type { SettingValues } from '../admission/settings.ts';
 import { type Json, textAt } from '../kube/json.ts';
 import { controllerOf, nameOf, uidOf } from '../kube/metadata.ts';
-import type { Phase } from '../rules/parts/rule.ts';
+import type { Phase } from '../policy/rule.ts';
+import type { SettingValues } from '../policy/settings.ts';
 
 export const RECORD_VERSION = 1;
 
 /** What every record starts with. */
-export interface Stamp {
+export interface RecordHeader {
   v: typeof RECORD_VERSION;
   id: string;
   time: string;
@@ -20,7 +20,7 @@ export interface Stamp {
 }
 
 /** One call from the API server. It says what we answered, not that the object was stored. */
-export interface AdmissionRecord extends Stamp {
+export interface AdmissionRecord extends RecordHeader {
   phase: Phase;
   requestUid: string;
   user: { username: string; groups: string[] };
@@ -42,7 +42,7 @@ export interface AdmissionRecord extends Stamp {
   changes: readonly Change[];
 }
 
-export interface EventRecord extends Stamp {
+export interface EventRecord extends RecordHeader {
   event: 'start' | 'settings' | 'stop';
   /** The product's version. */
   version: string;
@@ -73,7 +73,10 @@ function ownerOf(reference: Json | undefined): AdmissionRecord['owner'] {
 }
 
 /** Holds only what identifies the object and what a rule touched or judged. A call with nothing to say is `skipped`. */
-export function admissionRecord(stamp: Stamp, { phase, request, decision, clusterVersion }: Call): AdmissionRecord {
+export function admissionRecord(
+  stamp: RecordHeader,
+  { phase, request, decision, clusterVersion }: Call,
+): AdmissionRecord {
   const { object, userInfo } = request;
   return {
     v: stamp.v,

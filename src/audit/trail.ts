@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AuditRecord, RECORD_VERSION, type Stamp } from './record.ts';
-import type { Batch, Sink } from './sink.ts';
+import { type AuditRecord, RECORD_VERSION, type RecordHeader } from './record.ts';
+import type { Batch, Sink } from './sinks/sink.ts';
 
 /** The longest that an answer waits for its record. */
 const MAX_WAIT_MS = 50;
@@ -18,7 +18,7 @@ export interface TrailOptions {
 
 export interface Trail {
   /** Takes the next number. Each stamp must be written at once, or it shows as a gap. */
-  stamp(settingsHash: string): Stamp;
+  stamp(settingsHash: string): RecordHeader;
   /** Resolves when the operating system has the record, so that a killed process loses nothing that it answered. */
   write(record: AuditRecord): Promise<void>;
   close(): Promise<void>;

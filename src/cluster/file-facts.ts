@@ -1,11 +1,11 @@
 import {
-  type ClusterFacts,
+  type ClusterState,
   namespaceDefaults,
   type OwnerLookup,
   type OwnerQuery,
   type PodDefaults,
   runtimeClassDefaults,
-} from '../kube/facts.ts';
+} from '../kube/cluster-state.ts';
 import { type JsonObject, textAt } from '../kube/json.ts';
 import { formatGroupKind, type GroupKind, groupOf } from '../kube/kinds.ts';
 import { hasKind, nameOf } from '../kube/metadata.ts';
@@ -31,8 +31,8 @@ export function kindOf(object: JsonObject): GroupKind {
 export function fileFacts(
   objects: readonly JsonObject[],
   fixed?: ClusterVersion,
-  beneath?: ClusterFacts,
-): ClusterFacts {
+  beneath?: ClusterState,
+): ClusterState {
   const byName = <T>(kind: GroupKind, keep: (object: JsonObject) => T): Map<string | undefined, T> =>
     new Map(objects.filter((object) => hasKind(object, kind)).map((object) => [nameOf(object), keep(object)]));
   const nodes = [...byName({ group: '', kind: 'Node' }, nodeFacts).values()];

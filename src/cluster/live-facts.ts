@@ -1,19 +1,19 @@
 import { EventEmitter, once } from 'node:events';
 import type { Logger } from 'pino';
-import { type ClusterFacts, namespaceDefaults, type PodDefaults, runtimeClassDefaults } from '../kube/facts.ts';
+import { type ClusterState, namespaceDefaults, type PodDefaults, runtimeClassDefaults } from '../kube/cluster-state.ts';
 import { indexNodes, type NodeIndex, nodeFacts } from '../kube/node-index.ts';
 import { controlPlaneVersions } from '../kube/node-roles.ts';
 import { type ClusterVersion, lowestVersion } from '../kube/version.ts';
 import type { Api } from './api.ts';
 import { serverVersion } from './discovery.ts';
 import { liveOwners } from './live-owners.ts';
-import { mirror } from './mirror.ts';
+import { startReflector } from './reflector.ts';
 
 const VERSION_POLL_MS = 15_000;
 /** A Job can arrive before the watch event of the namespace that was created for it. */
 const NAMESPACE_WAIT_MS = 500;
 
-export interface LiveFacts extends ClusterFacts {
+export interface LiveFacts extends ClusterState {
   /** Seconds since the API server last confirmed each kind of fact. */
   ages(): Record<string, number>;
   stop(): void;
@@ -37,14 +37,14 @@ export async function liveFacts(api: Api, { log, version: fixed }: LiveFactsOpti
     [index, lowest] = [undefined, undefined];
   };
   const [nodes, namespaces, runtimeClasses] = await Promise.all([
-    mirror(api, { path: '/api/v1/nodes', keep: nodeFacts, onChange: forgetNodes, log }),
-    mirror(api, {
+    startReflector(api, { path: '/api/v1/nodes', keep: nodeFacts, onChange: forgetNodes, log }),
+    startReflector(api, {
       path: '/api/v1/namespaces',
       keep: namespaceDefaults,
       onChange: () => namespaceEvents.emit('change'),
       log,
     }),
-    mirror(api, { path: '/apis/node.k8s.io/v1/runtimeclasses', keep: runtimeClassDefaults, log }),
+    startReflector(api, { path: '/apis/node.k8s.io/v1/runtimeclasses', keep: runtimeClassDefaults, log }),
   ]);
 
   async function pollVersion(): Promise<void> {

@@ -1,17 +1,17 @@
 import type { Logger } from 'pino';
 import {
   type Asker,
-  type ClusterFacts,
+  type ClusterState,
   LookupError,
   MISSING,
   type OwnerLookup,
   type OwnerQuery,
-} from '../kube/facts.ts';
+} from '../kube/cluster-state.ts';
 import { at, type JsonObject } from '../kube/json.ts';
 import { formatGroupKind, type Resource } from '../kube/kinds.ts';
 import { type Api, ApiError, isPathSegment, resourcePath } from './api.ts';
 import { discover } from './discovery.ts';
-import { sharedReads } from './shared-reads.ts';
+import { singleflight } from './singleflight.ts';
 
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 /** An upgrade can retire the version that a kind was found in. */
@@ -19,7 +19,7 @@ const DISCOVERY_LIFETIME_MS = 60_000;
 /** A read may be shared, so it must outlast an asker whose own time is nearly up. */
 const MIN_READ_MS = 1500;
 
-export type OwnerFacts = Pick<ClusterFacts, 'owner' | 'mayUpdateFinalizers'>;
+export type OwnerFacts = Pick<ClusterState, 'owner' | 'mayUpdateFinalizers'>;
 
 function whereIs({ name, namespace }: OwnerQuery, { namespaced }: Resource): { name: string; namespace?: string } {
   return namespaced ? { name, namespace } : { name };
@@ -30,8 +30,8 @@ function causeOf(error: unknown): string {
 }
 
 export function liveOwners(api: Api, log: Logger): OwnerFacts {
-  const read = sharedReads<JsonObject | undefined>();
-  const readResource = sharedReads<Resource | undefined>();
+  const read = singleflight<JsonObject | undefined>();
+  const readResource = singleflight<Resource | undefined>();
   const discovered = new Map<string, { resource: Resource; until: number }>();
 
   async function resourceOf(query: OwnerQuery, { timeoutMs }: Asker): Promise<Resource | undefined> {

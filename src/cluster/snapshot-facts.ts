@@ -1,6 +1,6 @@
 // A cluster's facts, read once with the caller's own rights, for a command that then ends. It starts no watch.
 
-import { type ClusterFacts, namespaceDefaults, runtimeClassDefaults } from '../kube/facts.ts';
+import { type ClusterState, namespaceDefaults, runtimeClassDefaults } from '../kube/cluster-state.ts';
 import type { JsonObject } from '../kube/json.ts';
 import { nameOf } from '../kube/metadata.ts';
 import { indexNodes, nodeFacts } from '../kube/node-index.ts';
@@ -9,7 +9,7 @@ import { type ClusterVersion, lowestVersion } from '../kube/version.ts';
 import { type Api, hasStatus, resourcePath } from './api.ts';
 import { serverVersion } from './discovery.ts';
 import { NO_DEFAULTS } from './file-facts.ts';
-import { remembered } from './remembered.ts';
+import { memoize } from './memoize.ts';
 import { type OwnerOptions, snapshotOwners } from './snapshot-owners.ts';
 
 export interface SnapshotOptions extends OwnerOptions {
@@ -29,7 +29,7 @@ async function listed<T>(api: Api, path: string, keep: (object: JsonObject) => T
   return kept;
 }
 
-export async function snapshotFacts(api: Api, options: SnapshotOptions): Promise<ClusterFacts> {
+export async function snapshotFacts(api: Api, options: SnapshotOptions): Promise<ClusterState> {
   const { version: fixed, onForbidden } = options;
   const [reported, nodes, runtimeClasses] = await Promise.all([
     fixed ?? serverVersion(api),
@@ -40,9 +40,9 @@ export async function snapshotFacts(api: Api, options: SnapshotOptions): Promise
   const known = [...(nodes?.values() ?? [])];
   const index = indexNodes(known);
   const version = fixed ?? lowestVersion(reported, controlPlaneVersions(known));
-  const listNamespaces = remembered(() => listed(api, '/api/v1/namespaces', namespaceDefaults));
+  const listNamespaces = memoize(() => listed(api, '/api/v1/namespaces', namespaceDefaults));
 
-  const namespace = remembered(async (name) => {
+  const namespace = memoize(async (name) => {
     const all = await listNamespaces('');
     if (all) return all.get(name) ?? NO_DEFAULTS;
     try {

@@ -1,12 +1,12 @@
 // Owners as the caller can see them. The webhook's own look-up needs the right to review other users' access.
 
-import { LookupError, MISSING, type OwnerLookup, type OwnerQuery } from '../kube/facts.ts';
+import { LookupError, MISSING, type OwnerLookup, type OwnerQuery } from '../kube/cluster-state.ts';
 import { at, type JsonObject, listAt } from '../kube/json.ts';
 import { formatGroupKind, parseGroupKind, type Resource } from '../kube/kinds.ts';
 import { type Api, hasStatus, isPathSegment, resourcePath } from './api.ts';
 import { discover } from './discovery.ts';
 import type { OwnerFacts } from './live-owners.ts';
-import { remembered } from './remembered.ts';
+import { memoize } from './memoize.ts';
 
 const OWN_ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 
@@ -25,9 +25,9 @@ export function resourceName({ plural, group }: Resource): string {
 }
 
 export function snapshotOwners(api: Api, { reviewAccess, onForbidden }: OwnerOptions): OwnerFacts {
-  const resourceOf = remembered((name) => discover(api, parseGroupKind(name)));
-  const find = remembered((path) => api.find(path));
-  const allows = remembered(async (attributes) => {
+  const resourceOf = memoize((name) => discover(api, parseGroupKind(name)));
+  const find = memoize((path) => api.find(path));
+  const allows = memoize(async (attributes) => {
     const spec = { resourceAttributes: JSON.parse(attributes) };
     const body = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec };
     return at(await api.call('POST', OWN_ACCESS_REVIEWS, { body }), ['status', 'allowed']) === true;

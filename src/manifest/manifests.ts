@@ -1,10 +1,10 @@
 // The Kubernetes objects in a text, found as kubectl finds them.
 
 import { isObject, type Json, type JsonObject, textAt } from '../kube/json.ts';
-import { jsonPieces } from './json-pieces.ts';
-import { lineOf, type Piece, type Place } from './piece.ts';
+import { lineOf, type Piece, type Place } from './document.ts';
+import { jsonPieces } from './json-documents.ts';
 import { located, type Source } from './source.ts';
-import { yamlPieces } from './yaml-pieces.ts';
+import { yamlPieces } from './yaml-documents.ts';
 
 export interface Manifest extends Place {
   source: Source;

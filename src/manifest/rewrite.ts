@@ -2,12 +2,12 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { at, child, type Json, type JsonObject, type Path } from '../kube/json.ts';
+import { treeOf } from './document.ts';
 import type { Manifest, ManifestDocument } from './manifests.ts';
-import { treeOf } from './piece.ts';
 import { blockText } from './render.ts';
 import { located, type Source, type Span, TextError } from './source.ts';
-import { type Splice, spliced, splicesFor } from './splices.ts';
 import { parseYaml } from './syntax.ts';
+import { type Splice, spliced, splicesFor } from './text-edits.ts';
 import { type ValueReader, valueReader } from './values.ts';
 
 /** Gives a changed copy that shares all unchanged parts with the original. */

@@ -1,14 +1,14 @@
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
 import type { Logger } from 'pino';
 import type { Engine } from '../admission/engine.ts';
-import { PHASES, TIMEOUT_SECONDS } from '../admission/registration.ts';
 import { responseText } from '../admission/response.ts';
 import { MalformedReview, readReview } from '../admission/review.ts';
-import type { Settings } from '../admission/settings.ts';
 import { admissionRecord } from '../audit/record.ts';
 import type { Trail } from '../audit/trail.ts';
-import type { ClusterFacts } from '../kube/facts.ts';
-import type { Phase } from '../rules/parts/rule.ts';
+import type { ClusterState } from '../kube/cluster-state.ts';
+import type { Phase } from '../policy/rule.ts';
+import type { Settings } from '../policy/settings.ts';
+import { PHASES, TIMEOUT_SECONDS } from '../policy/webhook-entries.ts';
 import { createBodyReader } from './body.ts';
 import { HttpError } from './http-error.ts';
 import type { Metrics } from './metrics.ts';
@@ -18,7 +18,7 @@ const MAX_TIMEOUT_SECONDS = 30;
 
 export interface AdmissionAppOptions {
   engine: Engine;
-  facts: ClusterFacts;
+  facts: ClusterState;
   settings(): Settings;
   /** Whether the last segment of a path, absent in a bare `/mutate`, may be answered. */
   acceptsToken(token: string | undefined): boolean | Promise<boolean>;

@@ -1,7 +1,7 @@
 import { Counter, Histogram, Registry } from 'prom-client';
 import type { Call } from '../audit/record.ts';
 import { familyOf } from '../kube/kinds.ts';
-import type { Phase } from '../rules/parts/rule.ts';
+import type { Phase } from '../policy/rule.ts';
 
 const LATENCY_BUCKETS = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10];
 

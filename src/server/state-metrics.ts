@@ -56,12 +56,12 @@ export function reportServer(registry: Registry, { version, clusterVersion, pair
   });
 }
 
-export interface ClusterState {
+export interface ClusterHealth {
   ages(): Record<string, number>;
   isRegistered(): boolean;
 }
 
-export function reportCluster(registry: Registry, { ages, isRegistered }: ClusterState): void {
+export function reportCluster(registry: Registry, { ages, isRegistered }: ClusterHealth): void {
   report(registry, {
     name: 'usher_facts_age_seconds',
     help: 'How long ago the API server last confirmed each kind of fact. Up to 30 s is normal.',

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { LookupError } from '../../src/kube/facts.ts';
-import { RULES } from '../../src/rules/index.ts';
+import { LookupError } from '../../src/kube/cluster-state.ts';
+import { RULES } from '../../src/policy/builtin/index.ts';
 import { mutate, update, validate } from '../harness/engine.ts';
 import { job, nodeGroup, OPERATOR, OS, taskGroup } from '../harness/objects.ts';
 

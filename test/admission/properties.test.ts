@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { RULES } from '../../src/rules/index.ts';
+import { RULES } from '../../src/policy/builtin/index.ts';
 import { BIG, objects, WORLD } from '../fixtures/generated-objects.ts';
 import { mutate, overTheWire, update, validate } from '../harness/engine.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseSettings } from '../../src/admission/settings-text.ts';
+import { parseSettings } from '../../src/policy/parse-settings.ts';
 
 const parse = (text: string) => parseSettings(text, 'usher.yaml');
 

@@ -1,12 +1,12 @@
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { csvOf } from '../../src/audit/query/csv.ts';
 import { logSource } from '../../src/audit/query/log-source.ts';
 import type { Entry } from '../../src/audit/query/source.ts';
 import { unpacked } from '../../src/audit/read/gzip.ts';
 import { MAX_LINE_LENGTH } from '../../src/audit/read/lines.ts';
 import { newReading, readLog } from '../../src/audit/read/log.ts';
-import { csvOf } from '../../src/cli/audit/csv.ts';
 import { call, event, jsonLines, sampleTrail, seeded } from './sample-trail.ts';
 
 const RECORDS = [event(1, 'start'), call(2, { name: 'größe-日本' }), call(3)];

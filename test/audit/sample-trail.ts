@@ -1,7 +1,7 @@
 // Records made up for tests and the benchmark. The same seed gives the same trail.
 
-import { resolveSettings } from '../../src/admission/settings.ts';
 import type { AdmissionRecord, EventRecord } from '../../src/audit/record.ts';
+import { resolveSettings } from '../../src/policy/settings.ts';
 
 export const START = Date.parse('2026-03-02T00:00:00Z');
 export const OS_PATH = '/spec/template/spec/nodeSelector/kubernetes.io~1os';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { parseSettings } from '../../src/admission/settings-text.ts';
-import { lineOf } from '../../src/manifest/piece.ts';
+import { lineOf } from '../../src/manifest/document.ts';
 import { blockText } from '../../src/manifest/render.ts';
+import { parseSettings } from '../../src/policy/parse-settings.ts';
 import { run } from '../harness/processes.ts';
 import { kubernetesBin, VERSIONS } from '../harness/programs.ts';
 import { documentsOf, example, HEAD, objectsOf } from './support.ts';

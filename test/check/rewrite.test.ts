@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Document, isCollection, visit } from 'yaml';
-import { withFields } from '../../src/admission/draft.ts';
+import { withFields } from '../../src/admission/patch.ts';
 import type { Json, JsonObject, Path } from '../../src/kube/json.ts';
 import { documentWriter, editedDocument } from '../../src/manifest/rewrite.ts';
 import { documentsOf, HEAD, objectsOf } from './support.ts';

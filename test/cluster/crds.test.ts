@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { OUR_CRDS } from '../../src/cluster/crd-definitions.ts';
+import { OUR_CRDS } from '../../src/policy/builtin/crds.ts';
 import { create, describeCluster, get } from '../harness/cluster-suite.ts';
 import { patched } from '../harness/engine.ts';
 import { objectPath, operation } from '../harness/objects.ts';

@@ -10,7 +10,7 @@ import { pino } from 'pino';
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/cluster/api.ts';
 import { credentialsFromFiles } from '../../src/cluster/kubeconfig.ts';
-import { mirror } from '../../src/cluster/mirror.ts';
+import { startReflector } from '../../src/cluster/reflector.ts';
 import { nameOf } from '../../src/kube/metadata.ts';
 import { create, createNodes, describeCluster } from '../harness/cluster-suite.ts';
 import { collectionPath, job, node, OS, operation, taskGroup } from '../harness/objects.ts';
@@ -150,7 +150,7 @@ describeCluster('a troubled API server', NEW, (cluster) => {
     fault = (request, response, pass) =>
       request.url.includes('watch=') ? response.writeHead(200).flushHeaders() : pass();
     const log = pino({ enabled: false });
-    const nodes = await mirror(api, { path: '/api/v1/nodes', keep: nameOf, log, watchSeconds: 1 });
+    const nodes = await startReflector(api, { path: '/api/v1/nodes', keep: nameOf, log, watchSeconds: 1 });
     onTestFinished(() => [nodes.stop(), api.close()]);
     await createNodes(cluster, [node('unannounced', 'linux')]);
     await expect.poll(() => nodes.items().has('unannounced')).toBe(true);

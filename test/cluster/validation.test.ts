@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { OUR_CRDS } from '../../src/cluster/crd-definitions.ts';
+import { OUR_CRDS } from '../../src/policy/builtin/crds.ts';
 import { IDLE_OPERATION, SCENE, VALIDATION_CASES } from '../fixtures/validation.ts';
 import { create, describeCluster, get } from '../harness/cluster-suite.ts';
 import { overTheWire } from '../harness/engine.ts';

@@ -3,10 +3,10 @@
 import jsonPatch from 'fast-json-patch';
 import { createEngine, type EngineOptions } from '../../src/admission/engine.ts';
 import { readReview } from '../../src/admission/review.ts';
-import { parseSettings } from '../../src/admission/settings-text.ts';
 import { fileFacts } from '../../src/cluster/file-facts.ts';
-import type { ClusterFacts } from '../../src/kube/facts.ts';
+import type { ClusterState } from '../../src/kube/cluster-state.ts';
 import { parseVersion } from '../../src/kube/version.ts';
+import { parseSettings } from '../../src/policy/parse-settings.ts';
 import { OPERATOR, operation, review } from './objects.ts';
 
 export interface Scene extends EngineOptions {
@@ -14,7 +14,7 @@ export interface Scene extends EngineOptions {
   version?: string;
   settings?: object;
   /** Replaces some facts, to cause a fault. */
-  facts?: Partial<ClusterFacts>;
+  facts?: Partial<ClusterState>;
   /** More fields of the request, such as `oldObject` or `dryRun`. */
   request?: Record<string, unknown>;
 }

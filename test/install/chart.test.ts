@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
-import { PHASES, webhookEntries } from '../../src/admission/registration.ts';
-import { parseSettings } from '../../src/admission/settings-text.ts';
-import { CONFIGURATION_KINDS } from '../../src/cluster/installation.ts';
+import { CONFIGURATION_KINDS } from '../../src/controller/installation.ts';
+import { parseSettings } from '../../src/policy/parse-settings.ts';
+import { PHASES, webhookEntries } from '../../src/policy/webhook-entries.ts';
 import { run } from '../harness/processes.ts';
 import { helmProgram } from '../harness/programs.ts';
 import { CHART, succeeds, valuesFile } from './support/installation.ts';

@@ -1,7 +1,7 @@
 import { OUTCOMES } from '../../admission/decision.ts';
+import { counted, numeral } from '../query/format.ts';
 import type { Counts } from '../query/tally.ts';
 import type { Bucket } from '../query/timeline.ts';
-import { counted, numeral } from '../query/wording.ts';
 import { linkTo } from './address.ts';
 import { card, h, readableTime } from './dom.ts';
 

@@ -1,5 +1,5 @@
+import { gapText, numeral, requestText, settingsText, unaccountedText, unstoppedText } from '../query/format.ts';
 import type { Excerpt, Reconciliation, Stats } from '../query/source.ts';
-import { gapText, numeral, requestText, settingsText, unaccountedText, unstoppedText } from '../query/wording.ts';
 import { card, h, readableTime } from './dom.ts';
 
 const MAX_SHOWN = 100;

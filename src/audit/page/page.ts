@@ -1,4 +1,4 @@
-import { counted } from '../query/wording.ts';
+import { counted } from '../query/format.ts';
 import type { OverviewAnswer, Shown } from '../ui/answers.ts';
 import { current, filterQuery, linkTo } from './address.ts';
 import { detail, dialogHeader } from './detail.ts';

@@ -1,5 +1,5 @@
+import { counted, numeral } from '../query/format.ts';
 import type { Count, Counts, RuleCount } from '../query/tally.ts';
-import { counted, numeral } from '../query/wording.ts';
 import { type Changes, linkTo, TRIAL_OUTCOMES } from './address.ts';
 import { badge, type Child, card, h, userName } from './dom.ts';
 

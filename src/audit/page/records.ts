@@ -1,5 +1,5 @@
+import { actingRules, shownName } from '../query/format.ts';
 import { isCall } from '../query/source.ts';
-import { actingRules, shownName } from '../query/wording.ts';
 import type { Cursor } from '../store/select.ts';
 import type { RecordPage, Shown } from '../ui/answers.ts';
 import { filterQuery, linkTo } from './address.ts';

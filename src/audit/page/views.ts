@@ -1,6 +1,6 @@
 import { missingIn } from '../query/continuity.ts';
+import { counted } from '../query/format.ts';
 import type { Reconciliation } from '../query/source.ts';
-import { counted } from '../query/wording.ts';
 import type { OverviewAnswer, RecordPage } from '../ui/answers.ts';
 import { current, FILTER_FIELDS, filterQuery, linkTo, unfiltered } from './address.ts';
 import { chart } from './chart.ts';

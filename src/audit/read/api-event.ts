@@ -1,7 +1,7 @@
 // The API server's own audit log. Only what identifies a request is kept: an event may hold whole objects.
 
-import { HOOKS } from '../../admission/registration.ts';
 import { at, type JsonObject, textAt, textEntriesAt } from '../../kube/json.ts';
+import { HOOKS } from '../../policy/webhook-entries.ts';
 
 /** A write that named a record of ours, or that one of our hooks could not be asked about. */
 export interface ApiRequest {

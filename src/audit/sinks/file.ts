@@ -3,8 +3,8 @@
 import { constants, type Stats, write } from 'node:fs';
 import { type FileHandle, open, stat } from 'node:fs/promises';
 import { promisify } from 'node:util';
-import type { Sink } from '../sink.ts';
 import { PartlyDelivered, queuedSink } from './queued.ts';
+import type { Sink } from './sink.ts';
 
 const NEWLINE = 10;
 /** Without O_NONBLOCK, a named pipe that nobody reads would hold a thread, and the process could not exit. */

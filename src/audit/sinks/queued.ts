@@ -1,4 +1,4 @@
-import { type Batch, BUFFER_FULL, type Done, MAX_BUFFERED, type Sink } from '../sink.ts';
+import { type Batch, BUFFER_FULL, type Done, MAX_BUFFERED, type Sink } from './sink.ts';
 
 /** A delivery that failed after its first `delivered` records had arrived. */
 export class PartlyDelivered extends Error {

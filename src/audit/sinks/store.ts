@@ -3,9 +3,9 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
-import type { Sink } from '../sink.ts';
 import type { StoreLocation } from '../store/location.ts';
 import { queuedSink } from './queued.ts';
+import type { Sink } from './sink.ts';
 
 /** Records gather for this long between transactions. */
 const PAUSE_MS = 100;

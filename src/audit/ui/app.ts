@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream/promises';
 import express, { type Express, type NextFunction, type Request, type Response, Router } from 'express';
+import { shortfalls } from '../query/format.ts';
 import type { Entry } from '../query/source.ts';
-import { shortfalls } from '../query/wording.ts';
 import type { StoreSource } from '../store/store-source.ts';
 import type { Access } from './access.ts';
 import { type OverviewAnswer, recordPage, shown } from './answers.ts';

@@ -1,10 +1,10 @@
-import { counted, numeral } from '../../audit/query/wording.ts';
+import { counted, numeral } from '../../audit/query/format.ts';
+import { type Logs, openLogs } from '../../audit/read/file-logs.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
 import { createLoader, type Loaded } from '../../audit/store/load.ts';
 import { parseLocation } from '../../audit/store/location.ts';
 import { addApiPeriod } from '../../audit/store/write.ts';
 import { print, progressLine, remark } from '../output/terminal.ts';
-import { type Logs, openLogs } from './logs.ts';
 import type { SourceFlags } from './options.ts';
 import { reportReadings } from './remarks.ts';
 

@@ -1,11 +1,12 @@
+import { csvOf } from '../../audit/query/csv.ts';
 import { checkPeriod } from '../../audit/query/filter.ts';
+import { actingRules, shownName } from '../../audit/query/format.ts';
 import { type Entry, isCall } from '../../audit/query/source.ts';
 import { shortTime } from '../../audit/query/time.ts';
-import { actingRules, shownName } from '../../audit/query/wording.ts';
 import type { AuditRecord } from '../../audit/record.ts';
+import { printable } from '../../kube/format.ts';
 import { paintOutcome } from '../output/findings.ts';
-import { paint, print, printable, remark } from '../output/terminal.ts';
-import { csvOf } from './csv.ts';
+import { paint, print, remark } from '../output/terminal.ts';
 import type { QueryFlags } from './options.ts';
 import { reportCoverage } from './remarks.ts';
 import { querySource } from './source.ts';

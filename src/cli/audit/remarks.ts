@@ -2,8 +2,8 @@
 
 import { type Continuity, missingIn } from '../../audit/query/continuity.ts';
 import type { Filter } from '../../audit/query/filter.ts';
+import { counted, shortfalls } from '../../audit/query/format.ts';
 import { shortTime } from '../../audit/query/time.ts';
-import { counted, shortfalls } from '../../audit/query/wording.ts';
 import type { Reading } from '../../audit/read/log.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { remark } from '../output/terminal.ts';

@@ -1,7 +1,8 @@
+import { callFacts, objectText } from '../../audit/query/format.ts';
 import { type Entry, isCall } from '../../audit/query/source.ts';
-import { callFacts, objectText } from '../../audit/query/wording.ts';
+import { printable } from '../../kube/format.ts';
 import { findingLines, paintOutcome } from '../output/findings.ts';
-import { paint, print, printable } from '../output/terminal.ts';
+import { paint, print } from '../output/terminal.ts';
 import type { QueryFlags } from './options.ts';
 import { reportCoverage } from './remarks.ts';
 import { querySource } from './source.ts';

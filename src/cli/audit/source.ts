@@ -1,9 +1,9 @@
 import { logSource } from '../../audit/query/log-source.ts';
 import type { Entry, Source } from '../../audit/query/source.ts';
+import { openLogs } from '../../audit/read/file-logs.ts';
 import type { Found } from '../../audit/read/log.ts';
 import { mergeByTime } from '../../audit/read/merge.ts';
 import { parseLocation, type StoreLocation } from '../../audit/store/location.ts';
-import { openLogs } from './logs.ts';
 import type { SourceFlags } from './options.ts';
 import { reportReadings } from './remarks.ts';
 

@@ -1,7 +1,4 @@
 import { checkPeriod } from '../../audit/query/filter.ts';
-import type { Excerpt, Reconciliation, Stats } from '../../audit/query/source.ts';
-import type { Count } from '../../audit/query/tally.ts';
-import { shortTime } from '../../audit/query/time.ts';
 import {
   counted,
   gapText,
@@ -10,8 +7,12 @@ import {
   settingsText,
   unaccountedText,
   unstoppedText,
-} from '../../audit/query/wording.ts';
-import { paint, print, printable, table } from '../output/terminal.ts';
+} from '../../audit/query/format.ts';
+import type { Excerpt, Reconciliation, Stats } from '../../audit/query/source.ts';
+import type { Count } from '../../audit/query/tally.ts';
+import { shortTime } from '../../audit/query/time.ts';
+import { printable } from '../../kube/format.ts';
+import { paint, print, table } from '../output/terminal.ts';
 import type { QueryFlags } from './options.ts';
 import { reportCoverage } from './remarks.ts';
 import { querySource } from './source.ts';

@@ -1,5 +1,7 @@
 import { createServer } from 'node:http';
 import { fileURLToPath } from 'node:url';
+import { csvOf } from '../../audit/query/csv.ts';
+import { type Logs, openLogs } from '../../audit/read/file-logs.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
 import { createLoader } from '../../audit/store/load.ts';
 import { TEMPORARY } from '../../audit/store/location.ts';
@@ -8,9 +10,7 @@ import { createAccess } from '../../audit/ui/access.ts';
 import { createUiApp, type UiSource } from '../../audit/ui/app.ts';
 import { listen } from '../../server/listener.ts';
 import { print, remark } from '../output/terminal.ts';
-import { csvOf } from './csv.ts';
 import { load } from './import.ts';
-import { type Logs, openLogs } from './logs.ts';
 import type { SourceFlags } from './options.ts';
 import { readingRemarks } from './remarks.ts';
 import { storeOf } from './source.ts';

@@ -1,7 +1,8 @@
+import { isChanged, isDenied, type Result } from '../../check/evaluate.ts';
+import { lineIn, locatedFindings, titleOf } from '../../check/locate.ts';
+import { printable } from '../../kube/format.ts';
 import { findingLines } from '../output/findings.ts';
-import { paint, printable } from '../output/terminal.ts';
-import { isChanged, isDenied, type Result } from './judge.ts';
-import { lineIn, locatedFindings, titleOf } from './locate.ts';
+import { paint } from '../output/terminal.ts';
 
 function verdictOf(result: Result): string {
   if (isDenied(result)) return 'denied';

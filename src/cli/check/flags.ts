@@ -1,9 +1,9 @@
 import { Option } from 'commander';
-import { resolveSettings, type Settings } from '../../admission/settings.ts';
-import { parseSettings } from '../../admission/settings-text.ts';
 import type { ClusterVersion } from '../../kube/version.ts';
+import { readTextFile } from '../../manifest/text-file.ts';
+import { parseSettings } from '../../policy/parse-settings.ts';
+import { resolveSettings, type Settings } from '../../policy/settings.ts';
 import { type ClusterFlags, parseNamespace } from '../flags.ts';
-import { readTextFile } from '../text-file.ts';
 
 /** What `check` and `scan` are told of the webhook whose answers they give. */
 export interface WebhookFlags extends ClusterFlags {

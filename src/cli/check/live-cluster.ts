@@ -1,10 +1,10 @@
 // Loaded only for `--kubeconfig`, since the cluster client takes longer to load than a check takes to run.
 
+import type { LiveCluster } from '../../check/cluster-state.ts';
 import { connect } from '../../cluster/api.ts';
 import { credentialsFromFiles } from '../../cluster/kubeconfig.ts';
 import { snapshotFacts } from '../../cluster/snapshot-facts.ts';
 import { remark } from '../output/terminal.ts';
-import type { LiveCluster } from './facts.ts';
 import type { CheckFlags } from './flags.ts';
 
 export async function liveCluster(kubeconfig: string, { context, clusterVersion }: CheckFlags): Promise<LiveCluster> {

@@ -1,21 +1,22 @@
-import type { Settings } from '../../admission/settings.ts';
-import type { ClusterFacts } from '../../kube/facts.ts';
+import { webhookFor } from '../../check/api-server.ts';
+import { factsOf, type LiveCluster } from '../../check/cluster-state.ts';
+import { identityOf, isChanged, isDenied, judge, type Result } from '../../check/evaluate.ts';
+import { reportNotes } from '../../check/locate.ts';
+import { recordOutput } from '../../check/records.ts';
+import { sarifOutput } from '../../check/sarif.ts';
+import { yamlOutput } from '../../check/yaml.ts';
+import type { ClusterState } from '../../kube/cluster-state.ts';
+import { printable } from '../../kube/format.ts';
 import { familyOf, OPERATION, sameKind } from '../../kube/kinds.ts';
+import { documentsIn, filesIn, readObjects } from '../../manifest/files.ts';
 import type { Manifest, ManifestDocument } from '../../manifest/manifests.ts';
+import { readStandardInput, STANDARD_INPUT } from '../../manifest/text-file.ts';
+import type { Settings } from '../../policy/settings.ts';
 import { ExitCode } from '../exit-codes.ts';
-import { documentsIn, filesIn, readObjects } from '../object-files.ts';
 import { printAll } from '../output/print-all.ts';
-import { printable, remark } from '../output/terminal.ts';
-import { readStandardInput, STANDARD_INPUT } from '../text-file.ts';
-import { webhookFor } from './api-server.ts';
+import { remark } from '../output/terminal.ts';
 import { diffOutput } from './diff-output.ts';
-import { factsOf, type LiveCluster } from './facts.ts';
 import { type CheckFlags, settingsOf } from './flags.ts';
-import { identityOf, isChanged, isDenied, judge, type Result } from './judge.ts';
-import { reportNotes } from './locate.ts';
-import { recordOutput } from './record-output.ts';
-import { sarifOutput } from './sarif-output.ts';
-import { yamlOutput } from './yaml-output.ts';
 
 async function readInputs(paths: readonly string[], { recursive }: CheckFlags): Promise<ManifestDocument[]> {
   const piped = paths.includes('-') ? await readStandardInput() : '';
@@ -43,7 +44,7 @@ async function judgeAll(manifests: readonly Manifest[], flags: CheckFlags, setti
     live,
   );
   let lacksOperation = false;
-  const owner: ClusterFacts['owner'] = async (query, asker) => {
+  const owner: ClusterState['owner'] = async (query, asker) => {
     const lookup = await facts.owner(query, asker);
     lacksOperation ||= lookup.state === 'missing' && sameKind(query, OPERATION);
     return lookup;

@@ -1,12 +1,12 @@
 import { Command } from 'commander';
-import { OUR_CRDS } from '../../cluster/crd-definitions.ts';
 import { crdState, installCrd, removeCrds, waitForCrds } from '../../cluster/crds.ts';
 import type { JsonObject } from '../../kube/json.ts';
 import { hasKind, nameOf } from '../../kube/metadata.ts';
+import { readObjects } from '../../manifest/files.ts';
+import { OUR_CRDS } from '../../policy/builtin/crds.ts';
 import { openCluster } from '../cluster-access.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { type ClusterFlags, contextOption, kubeconfigOption } from '../flags.ts';
-import { readObjects } from '../object-files.ts';
 
 const NOT_OURS = 'it was installed or changed by someone else';
 

@@ -1,20 +1,22 @@
 import { Command } from 'commander';
 import { hasStatus } from '../../cluster/api.ts';
+import { checkAuditTrail } from '../../doctor/audit-trail.ts';
+import { type Diagnosis, fail, REAPPLY, warn } from '../../doctor/diagnosis.ts';
+import { type DoctorFlags, type Installed, readInstalled } from '../../doctor/installed.ts';
+import { checkPath } from '../../doctor/probe.ts';
+import { checkRegistration } from '../../doctor/registration.ts';
+import { checkExpiry, checkToken, checkTrust } from '../../doctor/trust.ts';
+import { checkCrds, checkEndpoints, checkPermissions, checkVersion } from '../../doctor/workload.ts';
+import { printable } from '../../kube/format.ts';
 import { redactTokens } from '../../pki/tokens.ts';
 import { openCluster } from '../cluster-access.ts';
-import { type Finding, fail, REAPPLY, warn } from '../doctor/finding.ts';
-import { type DoctorFlags, type Installed, readInstalled } from '../doctor/installed.ts';
-import { checkPath } from '../doctor/probe.ts';
-import { checkRegistration } from '../doctor/registration.ts';
-import { checkExpiry, checkToken, checkTrust } from '../doctor/trust.ts';
-import { checkAuditTrail, checkCrds, checkEndpoints, checkPermissions, checkVersion } from '../doctor/workload.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { contextOption, kubeconfigOption, parseNamespace } from '../flags.ts';
-import { paint, print, printable } from '../output/terminal.ts';
+import { paint, print } from '../output/terminal.ts';
 
 const COLOURS = { ok: 'green', warn: 'yellow', fail: 'red' } as const;
 
-type Check = (installed: Installed) => Finding | Promise<Finding>;
+type Check = (installed: Installed) => Diagnosis | Promise<Diagnosis>;
 
 function checksFor({ url, container, configurations }: Installed, flags: DoctorFlags): Record<string, Check> {
   const basics = { version: checkVersion, registration: checkRegistration };
@@ -30,7 +32,7 @@ function checksFor({ url, container, configurations }: Installed, flags: DoctorF
   };
 }
 
-async function attempt(check: Check, installed: Installed): Promise<Finding> {
+async function attempt(check: Check, installed: Installed): Promise<Diagnosis> {
   try {
     return await check(installed);
   } catch (error) {
@@ -39,18 +41,18 @@ async function attempt(check: Check, installed: Installed): Promise<Finding> {
   }
 }
 
-function describe(name: string, finding: Finding): string {
+function describe(name: string, diagnosis: Diagnosis): string {
   const safe = (text: string): string => printable(redactTokens(text));
-  const line = `${paint(COLOURS[finding.status], finding.status.padEnd(4))}  ${name.padEnd(12)}  ${safe(finding.text)}\n`;
-  return finding.status === 'ok' ? line : `${line}${' '.repeat(20)}remedy: ${safe(finding.remedy)}\n`;
+  const line = `${paint(COLOURS[diagnosis.status], diagnosis.status.padEnd(4))}  ${name.padEnd(12)}  ${safe(diagnosis.text)}\n`;
+  return diagnosis.status === 'ok' ? line : `${line}${' '.repeat(20)}remedy: ${safe(diagnosis.remedy)}\n`;
 }
 
 async function doctor(flags: DoctorFlags): Promise<void> {
   const installed = await readInstalled(openCluster(flags), flags);
   for (const [name, check] of Object.entries(checksFor(installed, flags))) {
-    const finding = await attempt(check, installed);
-    if (finding.status === 'fail') process.exitCode = ExitCode.findings;
-    await print(describe(name, finding));
+    const diagnosis = await attempt(check, installed);
+    if (diagnosis.status === 'fail') process.exitCode = ExitCode.findings;
+    await print(describe(name, diagnosis));
   }
 }
 

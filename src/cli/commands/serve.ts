@@ -1,8 +1,8 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Address } from '../../server/listener.ts';
+import { serve } from '../../server/serve.ts';
 import { retentionOption } from '../audit/retention-option.ts';
 import { clusterVersionOption, contextOption, kubeconfigOption, parseNamespace, repeatable } from '../flags.ts';
-import { serve } from '../serve/run.ts';
 
 const MAX_SECONDS = 3600;
 

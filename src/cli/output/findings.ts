@@ -1,7 +1,8 @@
 // How every command shows a decision: each finding, with the diff of what its rule changed or would change.
 
 import type { Change, Finding, Outcome } from '../../admission/decision.ts';
-import { paint, printable, type Style } from './terminal.ts';
+import { printable } from '../../kube/format.ts';
+import { paint, type Style } from './terminal.ts';
 
 const STYLES: Record<Outcome, Style> = {
   error: 'red',

@@ -1,17 +1,10 @@
 import { once } from 'node:events';
 import { styleText } from 'node:util';
+import { printable } from '../../kube/format.ts';
 
 const PROGRESS_INTERVAL_MS = 200;
 
 export type Style = 'red' | 'green' | 'yellow' | 'cyan' | 'bold' | 'dim';
-
-/** Spells out control and direction characters, so that a user's text cannot drive the terminal or forge a line. */
-export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
 
 function wantsColour(): boolean {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;

@@ -1,13 +1,14 @@
+import { webhookFor } from '../../check/api-server.ts';
 import { type Api, hasStatus } from '../../cluster/api.ts';
 import { snapshotFacts } from '../../cluster/snapshot-facts.ts';
-import { webhookFor } from '../check/api-server.ts';
+import { printable } from '../../kube/format.ts';
+import { policyReports } from '../../scan/policy-report.ts';
+import { findingsOf, type Survey, walkCluster } from '../../scan/scanner.ts';
 import { settingsOf, type WebhookFlags } from '../check/flags.ts';
 import { openCluster } from '../cluster-access.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { printAll } from '../output/print-all.ts';
-import { printable, remark } from '../output/terminal.ts';
-import { policyReports } from './policy-report.ts';
-import { findingsOf, type Survey, walkCluster } from './survey.ts';
+import { remark } from '../output/terminal.ts';
 import { tableOutput } from './table-output.ts';
 
 export interface ScanFlags extends WebhookFlags {

@@ -1,5 +1,5 @@
+import { findingsOf, type Survey } from '../../scan/scanner.ts';
 import { table } from '../output/terminal.ts';
-import { findingsOf, type Survey } from './survey.ts';
 
 function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;

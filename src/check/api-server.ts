@@ -1,0 +1,73 @@
+// The API server's part in a write: it calls the mutating hook, applies the patch, and calls the validating hook.
+
+import type { Decision, PatchOperation } from '../admission/decision.ts';
+import { createEngine } from '../admission/engine.ts';
+import { withFields } from '../admission/patch.ts';
+import type { AdmissionRequest } from '../admission/review.ts';
+import type { Call } from '../audit/record.ts';
+import type { ClusterState } from '../kube/cluster-state.ts';
+import { at, fromPointer, type JsonObject, type Path, textAt } from '../kube/json.ts';
+import { withAdded, without } from '../kube/json-edit.ts';
+import { nameOf } from '../kube/metadata.ts';
+import type { Phase } from '../policy/rule.ts';
+import type { Settings } from '../policy/settings.ts';
+import { TIMEOUT_SECONDS } from '../policy/webhook-entries.ts';
+
+/** As long as the random suffix that the API server gives a `generateName`. */
+const NAME_SUFFIX = 'xxxxx';
+
+/** One call of the webhook. */
+export type Webhook = (phase: Phase, request: AdmissionRequest) => Promise<Call>;
+
+export function webhookFor(settings: Settings, facts: ClusterState): Webhook {
+  const engine = createEngine();
+  const circumstances = { settings, facts, timeoutMs: TIMEOUT_SECONDS * 1000 };
+  return async (phase, request) => {
+    const decision = await engine(phase, request, circumstances);
+    // The webhook would log it and go on. Here it is most often a cluster that stopped answering, and the result is void.
+    const [crash] = decision.crashes;
+    if (crash) throw crash.error;
+    return { phase, request, decision, clusterVersion: facts.version().text };
+  };
+}
+
+/** Also fits the manifest behind a request, which may lack a field that the patch removes, or the map that it adds to. */
+export function patched(object: JsonObject, patch: readonly PatchOperation[]): JsonObject {
+  return patch.reduce((current, operation) => {
+    const path: Path = fromPointer(operation.path, current);
+    if (operation.op === 'remove') return at(current, path) === undefined ? current : without(current, path);
+    return withFields({ object: current, patch: [] }, [{ path, value: operation.value }])?.object ?? current;
+  }, object);
+}
+
+function named(object: JsonObject): JsonObject {
+  const prefix = nameOf(object) ? undefined : textAt(object, ['metadata', 'generateName']);
+  return prefix ? withAdded(object, ['metadata', 'name'], prefix + NAME_SUFFIX) : object;
+}
+
+export interface Write {
+  calls: Call[];
+  patch: Decision['patch'];
+  /** What would be stored. Absent if the write is refused. */
+  stored?: JsonObject;
+}
+
+export async function write(webhook: Webhook, request: AdmissionRequest): Promise<Write> {
+  const mutation = await webhook('mutate', request);
+  const { refusal, patch } = mutation.decision;
+  if (refusal) return { calls: [mutation], patch };
+  const object = patched(request.object ?? {}, patch);
+  const validation = await webhook('validate', { ...request, object: named(object) });
+  // The record must not show a name that we made up.
+  const calls = [mutation, { ...validation, request: { ...request, object } }];
+  return { calls, patch, stored: validation.decision.refusal ? undefined : object };
+}
+
+/** A write of `status` to the subresource of an object that is stored as `stored`. */
+export function statusWrite(
+  request: AdmissionRequest,
+  stored: JsonObject,
+  status: JsonObject['status'],
+): AdmissionRequest {
+  return { ...request, operation: 'UPDATE', subResource: 'status', oldObject: stored, object: { ...stored, status } };
+}

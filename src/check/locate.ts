@@ -1,0 +1,51 @@
+// Where in its file a finding belongs, and what to call its object.
+
+import type { Change, Finding } from '../admission/decision.ts';
+import { remark } from '../cli/output/terminal.ts';
+import { fromPointer, type Path, textAt } from '../kube/json.ts';
+import { nameOf } from '../kube/metadata.ts';
+import { lineOf } from '../manifest/document.ts';
+import type { Result } from './evaluate.ts';
+import { isCronJob } from './requests.ts';
+
+export interface Located {
+  finding: Finding;
+  /** What its rule changed, or would have. */
+  changes: readonly Change[];
+  line: number;
+}
+
+/** A rule's message starts with the field that it is about, such as `status.conditions[0].type`. */
+function fieldIn(reason: string): Path {
+  return /^(?:spec|status|metadata)\b[\w.[\]]*/.exec(reason)?.[0].match(/\w+/g) ?? [];
+}
+
+export function lineIn({ manifest, root }: Result, field: Path = []): number {
+  return lineOf(manifest.source, manifest, [...root, ...field]);
+}
+
+export function locatedFindings(result: Result): Located[] {
+  return result.calls.flatMap(({ decision }) =>
+    decision.findings.map((finding) => {
+      const made = finding.outcome === 'mutated' ? decision.changes.filter(({ rule }) => rule === finding.rule) : [];
+      const changes = finding.proposed ?? made;
+      const field = changes[0] ? fromPointer(changes[0].path, null) : fieldIn(finding.reason);
+      return { finding, changes, line: lineIn(result, field) };
+    }),
+  );
+}
+
+export function titleOf({ manifest, request: { kind, namespace, name, object } }: Result): string {
+  const prefix = namespace ? `${namespace}/` : '';
+  if (isCronJob(manifest.object)) return `the Job of CronJob ${prefix}${nameOf(manifest.object) ?? ''}`;
+  return `${kind.kind} ${prefix}${name || nameOf(object) || `${textAt(object, ['metadata', 'generateName']) ?? ''}*`}`;
+}
+
+/** A remark on stderr, for an output format that has no place for it. */
+export function say(result: Result, text: string, line = lineIn(result)): void {
+  remark(`${result.manifest.source.name}:${line}: ${titleOf(result)}: ${text}`);
+}
+
+export function reportNotes(result: Result): void {
+  for (const note of result.notes) say(result, note);
+}

@@ -1,0 +1,73 @@
+// The manifests as the webhook would leave them, fit for `kubectl apply -f -`. All else goes to stderr.
+
+import { remark } from '../cli/output/terminal.ts';
+import { at, type JsonObject } from '../kube/json.ts';
+import type { Manifest, ManifestDocument } from '../manifest/manifests.ts';
+import { documentWriter, editedDocument, type Revision } from '../manifest/rewrite.ts';
+import { patched } from './api-server.ts';
+import { asNew } from './apply.ts';
+import { isDenied, type Result } from './evaluate.ts';
+import { locatedFindings, reportNotes, say } from './locate.ts';
+import { isCronJob, isReview, REVIEWED_OBJECT } from './requests.ts';
+
+function reportProblems(result: Result): void {
+  reportNotes(result);
+  const isProblem = ({ outcome }: { outcome: string }): boolean => outcome !== 'mutated' && outcome !== 'skipped';
+  if (!result.calls.some(({ decision }) => decision.findings.some(isProblem))) return;
+  for (const { finding, line } of locatedFindings(result)) {
+    if (isProblem(finding)) say(result, `${finding.outcome} ${finding.rule}: ${finding.reason}`, line);
+  }
+}
+
+function revisionOf(result: Result | undefined): Revision | undefined {
+  // The webhook fills each Job of a CronJob by the facts of its own day. Written into the template, today's would stick.
+  if (!result || isCronJob(result.manifest.object)) return undefined;
+  const patch = result.patch.filter(({ path }) => !path.startsWith('/metadata/managedFields'));
+  if (!patch.length) return undefined;
+  if (!result.lacksOperation) return (object) => patched(object, patch);
+  say(result, "left for the webhook to fill, since its labels and nodes depend on its Operation's plan");
+  return undefined;
+}
+
+/** A review cannot be applied, but the object that it holds can. */
+function reviewedObject(result: Result, revision: Revision | undefined): Revision | undefined {
+  const { operation, subResource } = result.request;
+  if (subResource || (operation !== 'CREATE' && operation !== 'UPDATE')) {
+    say(result, 'left out, since this review is of no manifest');
+    return undefined;
+  }
+  return (review) => {
+    const object = at(review, REVIEWED_OBJECT) as JsonObject;
+    return asNew(revision?.(object) ?? object);
+  };
+}
+
+function documentText(document: ManifestDocument, results: ReadonlyMap<Manifest, Result>): string {
+  const { manifests, piece, source } = document;
+  const revisions = new Map(manifests.map((manifest) => [manifest, revisionOf(results.get(manifest))]));
+  if (!manifests.some(({ object }) => isReview(object))) {
+    const edited = editedDocument(document, (manifest) => revisions.get(manifest));
+    if (edited !== undefined) return edited;
+    if (piece.format === 'yaml')
+      remark(`${source.name}:${source.lineAt(piece.start)}: written afresh, without its comments`);
+  }
+  const write = documentWriter();
+  const written = manifests.map((manifest) => {
+    const result = results.get(manifest);
+    if (!result || !isReview(manifest.object)) return write(manifest, revisions.get(manifest));
+    const revision = reviewedObject(result, revisions.get(manifest));
+    return revision ? write(manifest, revision) : '';
+  });
+  return written.join('');
+}
+
+/** A pipe applies whatever it is given, and with `--prune` deletes the rest. So it gets everything or nothing. */
+export function yamlOutput(documents: readonly ManifestDocument[], results: readonly Result[]): string[] {
+  results.forEach(reportProblems);
+  if (results.some(isDenied)) {
+    remark('No YAML is printed, since the webhook would deny part of it.');
+    return [];
+  }
+  const byManifest = new Map(results.map((result) => [result.manifest, result]));
+  return documents.map((document) => documentText(document, byManifest));
+}

@@ -1,0 +1,87 @@
+// The two fields of each webhook entry that are ours to write: the CA bundle, and the path with its token.
+
+import type { Api } from '../cluster/api.ts';
+import { at, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
+import type { Phase } from '../policy/rule.ts';
+import { PHASES } from '../policy/webhook-entries.ts';
+import { configurationsPath, type Location, NAME } from './installation.ts';
+
+export interface Configuration {
+  phase: Phase;
+  object: JsonObject;
+}
+
+/** What a caller needs. `caBundle` is in PEM, and absent when someone else writes it. */
+export interface Access {
+  token: string;
+  caBundle?: string;
+}
+
+/** An entry that calls us. `token` and `caBundle` are empty when it lacks them. */
+export interface Entry extends Required<Access> {
+  name: string;
+}
+
+/** Those that exist. */
+export async function readConfigurations(api: Api): Promise<Configuration[]> {
+  const found = await Promise.all(
+    PHASES.map(async (phase) => ({ phase, object: await api.find(`${configurationsPath(phase)}/${NAME}`) })),
+  );
+  return found.filter((each): each is Configuration => each.object !== undefined);
+}
+
+/** Absent when the entry calls someone else, who must never be sent the token. */
+function pathOf(clientConfig: Json | undefined, { namespace, url }: Location): string | undefined {
+  if (url) {
+    const called = textAt(clientConfig, ['url']) ?? '';
+    return called.startsWith(`${url}/`) ? called.slice(url.length) : undefined;
+  }
+  const service = at(clientConfig, ['service']);
+  const isOurs = at(service, ['name']) === NAME && at(service, ['namespace']) === namespace;
+  return isOurs ? (textAt(service, ['path']) ?? '') : undefined;
+}
+
+export function entriesOf({ phase, object }: Configuration, location: Location): Entry[] {
+  return listAt(object, ['webhooks']).flatMap((webhook) => {
+    const path = pathOf(at(webhook, ['clientConfig']), location);
+    if (path === undefined) return [];
+    return {
+      name: textAt(webhook, ['name']) ?? '',
+      token: path.startsWith(`/${phase}/`) ? path.slice(phase.length + 2) : '',
+      caBundle: Buffer.from(textAt(webhook, ['clientConfig', 'caBundle']) ?? '', 'base64').toString(),
+    };
+  });
+}
+
+export function clientConfigFor(phase: Phase, { url }: Location, { token, caBundle }: Access): JsonObject {
+  const path = `/${phase}/${token}`;
+  return {
+    ...(url ? { url: url + path } : { service: { path } }),
+    ...(caBundle && { caBundle: Buffer.from(caBundle).toString('base64') }),
+  };
+}
+
+/** Gives whether it wrote. Fails with a conflict if the configuration has changed since it was read. */
+export async function repair(
+  api: Api,
+  configuration: Configuration,
+  location: Location,
+  access: Access,
+): Promise<boolean> {
+  const { phase, object } = configuration;
+  const webhooks = entriesOf(configuration, location)
+    .filter(({ token, caBundle }) => token !== access.token || caBundle !== (access.caBundle ?? caBundle))
+    .map(({ name }) => ({ name, clientConfig: clientConfigFor(phase, location, access) }));
+  if (!webhooks.length) return false;
+  // Without the whole order, a strategic merge may move the entries that it names.
+  const order = listAt(object, ['webhooks']).map((webhook) => ({ name: at(webhook, ['name']) }));
+  await api.call('PATCH', `${configurationsPath(phase)}/${NAME}`, {
+    contentType: 'application/strategic-merge-patch+json',
+    body: {
+      metadata: { resourceVersion: at(object, ['metadata', 'resourceVersion']) },
+      '$setElementOrder/webhooks': order,
+      webhooks,
+    },
+  });
+  return true;
+}

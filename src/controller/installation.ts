@@ -1,0 +1,36 @@
+// The names of what an installation consists of.
+
+import type { Phase } from '../policy/rule.ts';
+
+/** Of the namespace, by default, and of every object but the Secrets. */
+export const NAME = 'kube-usher';
+export const TLS_SECRET = `${NAME}-tls`;
+export const TOKEN_SECRET = `${NAME}-token`;
+
+export const CONFIGURATION_KINDS: Record<Phase, string> = {
+  mutate: 'MutatingWebhookConfiguration',
+  validate: 'ValidatingWebhookConfiguration',
+};
+
+export function configurationResource(phase: Phase): string {
+  return `${CONFIGURATION_KINDS[phase].toLowerCase()}s`;
+}
+
+export function configurationsPath(phase: Phase): string {
+  return `/apis/admissionregistration.k8s.io/v1/${configurationResource(phase)}`;
+}
+
+export function secretsPath(namespace: string): string {
+  return `/api/v1/namespaces/${namespace}/secrets`;
+}
+
+/** Where the API server finds us: at a base URL, else behind the Service in the namespace. */
+export interface Location {
+  namespace: string;
+  url?: string;
+}
+
+/** The name that the API server expects in our certificate. */
+export function hostOf({ namespace, url }: Location): string {
+  return url ? new URL(url).hostname.replace(/^\[|\]$/g, '') : `${NAME}.${namespace}.svc`;
+}

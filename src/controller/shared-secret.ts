@@ -1,0 +1,97 @@
+// A Secret that all replicas read and any may write, by compare-and-swap. Each keeps a copy from which to restore it.
+
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import type { Api } from '../cluster/api.ts';
+import { at, type JsonObject, textEntriesAt } from '../kube/json.ts';
+import { ANNOTATIONS, annotationOf, LABELS } from '../kube/metadata.ts';
+import { NAME, secretsPath } from './installation.ts';
+
+/** An administrator sets this to ask for a rotation. It is removed by the write that begins one. */
+export const ROTATE = 'kube-usher.io/rotate';
+
+export interface SharedSecretOptions<T> {
+  namespace: string;
+  name: string;
+  /** Gives nothing for data that cannot be used. */
+  fromData(data: Record<string, string>): T | undefined;
+  toData(value: T): Record<string, string>;
+  onChange(value: T): void;
+  log: Logger;
+}
+
+export interface SharedSecret<T> {
+  /** The last usable content. Throws before there is any. */
+  current(): T;
+  /** Takes in the Secret as a watch or a read showed it. */
+  observe(secret: JsonObject | undefined): void;
+  refresh(timeoutMs: number): Promise<void>;
+  /** Reads it, and stores and gives what `next` makes of it. Fails with a conflict if another wrote first. */
+  advance(next: (value: T | undefined, asked?: string) => T | Promise<T>, mayCreate: boolean): Promise<T>;
+}
+
+export function secretData(secret: JsonObject | undefined): Record<string, string> {
+  const entries = textEntriesAt(secret, ['data']);
+  return Object.fromEntries(entries.map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]));
+}
+
+export function sharedSecret<T>(api: Api, options: SharedSecretOptions<T>): SharedSecret<T> {
+  const { namespace, name, fromData, toData, onChange, log } = options;
+  const path = `${secretsPath(namespace)}/${name}`;
+  let known: T | undefined;
+  /** Helm and GitOps tools know their objects by these. */
+  let marks: JsonObject = {};
+
+  function observe(secret: JsonObject | undefined): T | undefined {
+    if (!secret) return undefined;
+    const annotations = Object.fromEntries(textEntriesAt(secret, ANNOTATIONS).filter(([key]) => key !== ROTATE));
+    marks = { labels: at(secret, LABELS), annotations };
+    const value = fromData(secretData(secret));
+    if (value && !isDeepStrictEqual(value, known)) {
+      known = value;
+      onChange(value);
+    }
+    return value;
+  }
+
+  // RBAC can limit creation to one name only for an apply. With no data in it, a second apply changes nothing.
+  function create(): Promise<JsonObject> {
+    return api.call('PATCH', path, {
+      query: { fieldManager: NAME },
+      contentType: 'application/apply-patch+yaml',
+      body: { apiVersion: 'v1', kind: 'Secret', metadata: { name, ...marks } },
+    });
+  }
+
+  function store(value: T, resourceVersion: JsonObject[string]): Promise<JsonObject> {
+    const data = Object.entries(toData(value)).map(([key, text]) => [key, Buffer.from(text).toString('base64')]);
+    return api.call('PATCH', path, {
+      contentType: 'application/merge-patch+json',
+      body: { metadata: { resourceVersion, annotations: { [ROTATE]: null } }, data: Object.fromEntries(data) },
+    });
+  }
+
+  function current(): T {
+    if (!known) throw new Error(`the Secret ${name} has not been read yet`);
+    return known;
+  }
+
+  return {
+    current,
+    observe,
+    async refresh(timeoutMs) {
+      observe(await api.find(path, { timeoutMs }));
+    },
+    async advance(next, mayCreate) {
+      const secret = (await api.find(path)) ?? (mayCreate ? await create() : undefined);
+      if (!secret) return current();
+      const stored = observe(secret);
+      const asked = annotationOf(secret, ROTATE);
+      const wanted = await next(stored ?? known, asked);
+      if (wanted === stored && !asked) return wanted;
+      observe(await store(wanted, at(secret, ['metadata', 'resourceVersion'])));
+      log.info({ secret: name }, stored ? 'rotated a Secret' : 'filled a Secret');
+      return wanted;
+    },
+  };
+}

@@ -1,0 +1,65 @@
+import { at, type Json, type JsonObject } from './json.ts';
+import type { GroupKind } from './kinds.ts';
+import { annotationOf } from './metadata.ts';
+import type { NodeIndex } from './node-index.ts';
+import { equals, labelRequirements, type Requirement } from './selectors.ts';
+import { type Toleration, tolerationsOf } from './taints.ts';
+import type { ClusterVersion } from './version.ts';
+
+/** What a namespace or a RuntimeClass adds to each of its pods. */
+export interface PodDefaults {
+  requirements: Requirement[];
+  tolerations: Toleration[];
+}
+
+export interface User {
+  username?: string;
+  uid?: string;
+  groups?: string[];
+  extra?: Record<string, string[]>;
+}
+
+/** On whose behalf a look-up is made, and how long it may take from now. */
+export interface Asker {
+  user: User;
+  timeoutMs: number;
+}
+
+export interface OwnerQuery extends GroupKind {
+  name: string;
+  /** The namespace of the object that asks; absent when that object is cluster-scoped. */
+  namespace: string | undefined;
+}
+
+/** `missing` also stands for an owner that the asker may not get, so that no rule can tell the two apart. */
+export type OwnerLookup = { state: 'found'; object: JsonObject } | { state: 'missing' } | { state: 'namespaced' };
+
+export const MISSING: OwnerLookup = { state: 'missing' };
+
+/** All that rules know of a cluster. Look-ups that get no answer reject with a `LookupError`. */
+export interface ClusterState {
+  version(): ClusterVersion;
+  nodes(): NodeIndex;
+  /** Absent when the namespace should exist but is not known yet. */
+  namespace(name: string): Promise<PodDefaults | undefined>;
+  runtimeClass(name: string): PodDefaults | undefined;
+  owner(query: OwnerQuery, asker: Asker): Promise<OwnerLookup>;
+  mayUpdateFinalizers(owner: OwnerQuery, asker: Asker): Promise<boolean>;
+}
+
+/** The cluster gave no answer; trying again may work. The message is fit to show to the requester. */
+export class LookupError extends Error {}
+
+const NAMESPACE_SELECTORS = ['scheduler.alpha.kubernetes.io/node-selector', 'openshift.io/node-selector'];
+
+export function namespaceDefaults(namespace: Json | undefined): PodDefaults {
+  const requirements = NAMESPACE_SELECTORS.flatMap((key) => annotationOf(namespace, key)?.split(',') ?? [])
+    .map((pair) => pair.split('=').map((part) => part.trim()))
+    .flatMap(([key, value = '']) => (key ? [equals(key, value)] : []));
+  return { requirements, tolerations: [] };
+}
+
+export function runtimeClassDefaults(runtimeClass: Json): PodDefaults {
+  const scheduling = at(runtimeClass, ['scheduling']);
+  return { requirements: labelRequirements(scheduling, ['nodeSelector']), tolerations: tolerationsOf(scheduling) };
+}

@@ -1,0 +1,45 @@
+import type { PodDefaults } from './cluster-state.ts';
+import { type Json, listAt, type Path } from './json.ts';
+import { NODE_NAME_KEY, type NodeIndex, type NodeSet } from './node-index.ts';
+import { expressionRequirements, labelRequirements, type Requirement } from './selectors.ts';
+import { type Toleration, tolerationsOf } from './taints.ts';
+
+export const REQUIRED_AFFINITY: Path = ['affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution'];
+export const AFFINITY_TERMS: Path = [...REQUIRED_AFFINITY, 'nodeSelectorTerms'];
+
+/** Where a pod may run: on a node that meets all `requirements` and, if there are `terms`, one of them. */
+export interface Placement {
+  requirements: Requirement[];
+  terms: Requirement[][];
+  tolerations: Toleration[];
+}
+
+export function placementOf(pod: Json | undefined, defaults: readonly PodDefaults[]): Placement {
+  const requirements = labelRequirements(pod, ['nodeSelector']);
+  const tolerations = tolerationsOf(pod);
+  for (const each of defaults) {
+    requirements.push(...each.requirements);
+    tolerations.push(...each.tolerations);
+  }
+  const terms = listAt(pod, AFFINITY_TERMS).map((term) => [
+    ...expressionRequirements(term, ['matchExpressions']),
+    ...expressionRequirements(term, ['matchFields']).map((field) => ({ ...field, key: NODE_NAME_KEY })),
+  ]);
+  return { requirements, terms, tolerations };
+}
+
+export function findRequirement(placement: Placement, fits: (each: Requirement) => boolean): Requirement | undefined {
+  return placement.requirements.find(fits) ?? placement.terms.find((term) => term.some(fits))?.find(fits);
+}
+
+/** Whether no node can be chosen without meeting such a requirement. */
+export function alwaysRequires({ requirements, terms }: Placement, fits: (each: Requirement) => boolean): boolean {
+  return requirements.some(fits) || (terms.length > 0 && terms.every((term) => term.some(fits)));
+}
+
+/** The nodes that meet the constraints, taints aside. The scheduler lets an empty term match no node. */
+export function eligibleNodes(nodes: NodeIndex, { requirements, terms }: Placement): NodeSet {
+  const selected = nodes.matching(requirements);
+  if (!terms.length || !selected) return selected;
+  return selected & terms.reduce((set, term) => (term.length ? set | nodes.matching(term) : set), 0n);
+}

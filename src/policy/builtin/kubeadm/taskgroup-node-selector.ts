@@ -1,0 +1,63 @@
+// An empty node selector means every node, and the label that marks the control plane differs between
+// distributions and releases. So a group says which nodes it means, and gets the selector that fits this cluster.
+// Fills: spec.nodeSelector, spec.nodeFilter.
+
+import { at, isAbsent, type JsonObject, type Path } from '../../../kube/json.ts';
+import { annotationOf, nameOf } from '../../../kube/metadata.ts';
+import { CONTROL_PLANE_KEYS, controlPlaneKey } from '../../../kube/node-roles.ts';
+import { isEmptySelector } from '../../../kube/selectors.ts';
+import { OS_KEYS } from '../../../kube/version.ts';
+import type { Context, Edit, MutatingRule, Proposal } from '../../rule.ts';
+import { operationOf } from '../owner/requested-owners.ts';
+import { NODES_ANNOTATION } from './group-spec-checks.ts';
+import { descriptorsOf, NODE_CHOICES, type NodeChoice, plannedStep } from './plan.ts';
+
+const NODE_SELECTOR: Path = ['spec', 'nodeSelector'];
+const EXPRESSIONS: Path = [...NODE_SELECTOR, 'matchExpressions'];
+const NODE_FILTER: Path = ['spec', 'nodeFilter'];
+const FILTERS: Partial<Record<NodeChoice, string>> = { 'first-control-plane': 'Head', 'other-control-plane': 'Tail' };
+
+export const taskGroupNodeSelector: MutatingRule = {
+  id: 'taskgroup-node-selector',
+  description: "Fills a TaskGroup's empty node selector with this cluster's role label",
+  phase: 'mutate',
+  families: ['TaskGroup'],
+  defaultMode: 'enforce',
+  writes: [EXPRESSIONS, NODE_FILTER, ...OS_KEYS.map(osLabelPath)],
+  unsetWhenEmpty: [NODE_FILTER],
+  atomicFields: [EXPRESSIONS, NODE_FILTER],
+  propose,
+};
+
+function osLabelPath(key: string): Path {
+  return [...NODE_SELECTOR, 'matchLabels', key];
+}
+
+async function propose(group: JsonObject, context: Context): Promise<Proposal> {
+  if (!isEmptySelector(at(group, NODE_SELECTOR))) return {};
+  const { nodes, source } = await chooseNodes(group, context);
+  if (!nodes) return {};
+
+  const version = context.cluster.version();
+  const expressions =
+    nodes === 'workers'
+      ? CONTROL_PLANE_KEYS.map((key) => ({ key, operator: 'DoesNotExist' }))
+      : [{ key: controlPlaneKey(context.cluster.nodes(), version), operator: 'Exists' }];
+  const edits: Edit[] = [
+    { path: EXPRESSIONS, value: expressions },
+    // The operator's agents run only on Linux.
+    { path: osLabelPath(version.osKey), value: 'linux' },
+  ];
+  const filter = FILTERS[nodes];
+  const given = at(group, NODE_FILTER);
+  if (filter && (isAbsent(given) || given === '')) edits.push({ path: NODE_FILTER, value: filter });
+  return { edits, reason: `its node selector is empty; ${source} says ${nodes}` };
+}
+
+async function chooseNodes(group: JsonObject, context: Context): Promise<{ nodes?: NodeChoice; source: string }> {
+  const asked = annotationOf(group, NODES_ANNOTATION);
+  if (asked) return { nodes: NODE_CHOICES.find((choice) => choice === asked), source: NODES_ANNOTATION };
+  const operation = (await operationOf(group, context))?.object;
+  const fallback = descriptorsOf(operation)[0] === 'renewCertificates' ? 'control-plane' : undefined;
+  return { nodes: plannedStep(operation, nameOf(group))?.nodes ?? fallback, source: "its Operation's plan" };
+}

@@ -1,0 +1,69 @@
+// Reports in the format of the Kubernetes Policy Working Group, which Policy Reporter reads.
+
+import { remark } from '../cli/output/terminal.ts';
+import type { JsonObject } from '../kube/json.ts';
+import { blockText } from '../manifest/render.ts';
+import type { Survey, Tally } from './scanner.ts';
+
+const NAME = 'kube-usher';
+const OMITTED = 'kube-usher.io/omitted-results';
+
+/** `kubectl apply` keeps a copy of the object in its annotations, which hold 256 KiB. */
+const MAX_RESULT_BYTES = 240 * 1024;
+
+function resultOf(finding: Tally['findings'][number], seconds: number): JsonObject {
+  const { apiVersion, kind, namespace, name, uid, rule, result, problem, remedy } = finding;
+  return {
+    source: NAME,
+    policy: rule,
+    result,
+    scored: result === 'fail',
+    severity: result === 'fail' ? 'medium' : 'low',
+    message: problem,
+    timestamp: { seconds, nanos: 0 },
+    resources: [{ apiVersion, kind, namespace, name, uid }],
+    properties: { remedy },
+  };
+}
+
+/** Go writes each of `<`, `>` and `&` as six characters. */
+function storedBytes(result: JsonObject): number {
+  return Buffer.byteLength(JSON.stringify(result).replace(/[<>&\u2028\u2029]/g, '\\u0000')) + 1;
+}
+
+function reportOf(namespace: string, { findings, passed, skipped }: Tally, seconds: number): JsonObject {
+  const failures = findings.filter(({ result }) => result === 'fail');
+  const warnings = findings.filter(({ result }) => result === 'warn');
+  const results: JsonObject[] = [];
+  let room = MAX_RESULT_BYTES;
+  for (const finding of [...failures, ...warnings]) {
+    const result = resultOf(finding, seconds);
+    room -= storedBytes(result);
+    if (room < 0) break;
+    results.push(result);
+  }
+  const omitted = findings.length - results.length;
+  if (omitted) {
+    const whose = namespace || "the cluster's scope";
+    remark(
+      `The report for ${whose} has room for ${results.length} of ${findings.length} findings; --output json has all.`,
+    );
+  }
+  return {
+    apiVersion: 'wgpolicyk8s.io/v1alpha2',
+    kind: namespace ? 'PolicyReport' : 'ClusterPolicyReport',
+    metadata: {
+      name: NAME,
+      namespace: namespace || undefined,
+      labels: { 'app.kubernetes.io/managed-by': NAME },
+      annotations: omitted ? { [OMITTED]: `${omitted}` } : undefined,
+    },
+    summary: { pass: passed, fail: failures.length, warn: warnings.length, error: 0, skip: skipped },
+    results,
+  };
+}
+
+export function* policyReports({ tallies }: Survey): Generator<string> {
+  const seconds = Math.floor(Date.now() / 1000);
+  for (const [namespace, tally] of tallies) yield `---\n${blockText(reportOf(namespace, tally, seconds))}`;
+}

@@ -1,0 +1,41 @@
+// TLS files that someone else keeps. A bad one is an error at start; later it leaves the last good one in force.
+
+import type { Logger } from 'pino';
+import { readTextFile } from '../manifest/text-file.ts';
+import { certificatesIn } from '../pki/inspect.ts';
+import type { ServingPair } from '../pki/issue.ts';
+import { checkTlsFiles, readTlsDir } from '../pki/tls-dir.ts';
+import { type Live, reloadOnChange } from './reload.ts';
+
+function live<T>(what: string, read: () => string, parse: (content: string) => T, log: Logger): Live<T> {
+  const listeners: (() => void)[] = [];
+  const initial = read();
+  let value = parse(initial);
+  reloadOnChange({
+    initial,
+    read,
+    onChange(content) {
+      value = parse(content);
+      for (const listener of listeners) listener();
+      log.info(`reloaded ${what}`);
+    },
+    onError: ({ message }) => log.error({ cause: message }, `cannot reload ${what}; keeping the last good one`),
+  });
+  return { current: () => value, onChange: (listener) => listeners.push(listener) };
+}
+
+export function watchTlsDir(dir: string, log: Logger): Live<ServingPair> {
+  const parse = (content: string): ServingPair => checkTlsFiles(dir, JSON.parse(content), new Date());
+  return live('the certificate', () => JSON.stringify(readTlsDir(dir)), parse, log);
+}
+
+export function watchClientCa(file: string, log: Logger): Live<string> {
+  function parse(content: string): string {
+    try {
+      return certificatesIn(content).join('');
+    } catch (error) {
+      throw new Error(`${file}: ${(error as Error).message}`);
+    }
+  }
+  return live('the client CA', () => readTextFile(file), parse, log);
+}

@@ -1,0 +1,26 @@
+import type { Logger } from 'pino';
+import type { ClusterState } from '../kube/cluster-state.ts';
+import type { ServingPair } from '../pki/issue.ts';
+import type { Address } from './listener.ts';
+import type { Metrics } from './metrics.ts';
+import type { ServeOptions } from './options.ts';
+import type { Live } from './reload.ts';
+import type { LiveSettings } from './settings-watcher.ts';
+
+export interface RuntimeInputs {
+  flags: ServeOptions;
+  settings: LiveSettings;
+  metrics: Metrics;
+  log: Logger;
+}
+
+/** What differs between a webhook that stands alone and one that serves a cluster. */
+export interface Runtime {
+  facts: ClusterState;
+  pair: Live<ServingPair>;
+  acceptsToken(token: string | undefined): boolean | Promise<boolean>;
+  /** Called once TLS is served. */
+  start(address: Address): Promise<void>;
+  /** Called when shutdown begins, while requests are still answered. */
+  stop?(): void;
+}

@@ -1,0 +1,87 @@
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createEngine } from '../admission/engine.ts';
+import type { EventRecord } from '../audit/record.ts';
+import { createLog } from '../cli/log.ts';
+import { VERSION } from '../cli/version.ts';
+import { podNamespace } from '../cluster/pod.ts';
+import { createAdmissionApp } from './admission-app.ts';
+import { watchClientCa } from './certwatcher.ts';
+import { createHealthApp } from './health-app.ts';
+import { createTlsServer, formatAddress, listen } from './listener.ts';
+import { createMetrics } from './metrics.ts';
+import { openTrail } from './open-trail.ts';
+import type { ServeOptions } from './options.ts';
+import type { Runtime, RuntimeInputs } from './runtime.ts';
+import { watchSettings } from './settings-watcher.ts';
+import { reportServer } from './state-metrics.ts';
+
+const MAX_FLUSH_MS = 10_000;
+
+/** KUBECONFIG is never read: starting a webhook must not change whichever cluster the shell points at. */
+async function runtimeOf(inputs: RuntimeInputs): Promise<Runtime> {
+  const { kubeconfig, context, url, objects } = inputs.flags;
+  if (context && !kubeconfig) throw new Error('--context needs --kubeconfig');
+  if (kubeconfig || (process.env.KUBERNETES_SERVICE_HOST && podNamespace() && !objects)) {
+    if (objects) throw new Error('--objects is for running standalone; with a cluster, the facts come from it');
+    return (await import('./with-cluster.ts')).withCluster(inputs);
+  }
+  if (url) throw new Error('--url needs --kubeconfig, to say which cluster should call it');
+  return (await import('./standalone.ts')).standalone(inputs);
+}
+
+export async function serve(flags: ServeOptions): Promise<void> {
+  const { failClosed = false } = flags;
+  const log = createLog();
+  const metrics = createMetrics();
+  const settings = watchSettings(flags.config, metrics.registry, log);
+  const clientCa = flags.clientCa === undefined ? undefined : watchClientCa(flags.clientCa, log);
+  let [ready, stopping] = [false, false];
+  let finish = async (): Promise<void> => undefined;
+
+  // The first process of a container ignores any signal that it has no handler for.
+  async function stop(): Promise<void> {
+    if (stopping) return;
+    stopping = true;
+    await finish();
+    process.exit();
+  }
+  process.on('SIGTERM', stop).on('SIGINT', stop);
+
+  const health = await listen(
+    createServer(createHealthApp(metrics.registry, () => ready && !stopping)),
+    flags.healthListen,
+    '--health-listen',
+  );
+  const runtime = await runtimeOf({ flags, settings, metrics, log });
+  const { facts, pair, acceptsToken } = runtime;
+  reportServer(metrics.registry, { version: VERSION, clusterVersion: () => facts.version().text, pair: pair.current });
+
+  const trail = await openTrail(flags, metrics, log);
+  const recordEvent = (event: EventRecord['event']): Promise<void> => {
+    const { hash, values } = settings.current();
+    return trail.write({ ...trail.stamp(hash), event, version: VERSION, failClosed, config: values });
+  };
+  const engine = createEngine({ failClosed });
+  const app = createAdmissionApp({ engine, facts, settings: settings.current, acceptsToken, trail, metrics, log });
+  const { server, drain } = createTlsServer(app, { pair, clientCa, maxConnectionAgeMs: flags.maxConnectionAge * 1000 });
+  const address = await listen(server, flags.listen, '--listen');
+  await recordEvent('start');
+  settings.onChange(() => recordEvent('settings'));
+
+  finish = async () => {
+    log.info('stopping');
+    runtime.stop?.();
+    await drain(flags.shutdownDelay * 1000);
+    await recordEvent('stop');
+    // A sink whose reader has stalled would never close.
+    await Promise.race([trail.close(), sleep(MAX_FLUSH_MS)]);
+  };
+
+  await runtime.start(address);
+  ready = true;
+  log.info(
+    { listen: formatAddress(address), health: formatAddress(health), clusterVersion: facts.version().text },
+    'ready',
+  );
+}

@@ -1,0 +1,73 @@
+import { type Api, connect, hasStatus } from '../cluster/api.ts';
+import { credentialsFromFiles, podCredentials } from '../cluster/kubeconfig.ts';
+import { liveFacts } from '../cluster/live-facts.ts';
+import { podNamespace } from '../cluster/pod.ts';
+import { NAME } from '../controller/installation.ts';
+import { missingPermissions, type Needs } from '../controller/permissions.ts';
+import { createReconciler } from '../controller/reconciler.ts';
+import { prepareForUrl, registerUrl } from '../controller/url-registration.ts';
+import { redactTokens } from '../pki/tokens.ts';
+import { watchTlsDir } from './certwatcher.ts';
+import type { Runtime, RuntimeInputs } from './runtime.ts';
+import { reportCluster } from './state-metrics.ts';
+
+async function checkPermissions(api: Api, needs: Needs): Promise<void> {
+  const missing = await missingPermissions(api, needs).catch((error) => {
+    throw hasStatus(error, 401) ? new Error(`the API server at ${api.server} does not accept our credentials`) : error;
+  });
+  if (!missing.length) return;
+  throw new Error(
+    `this account may not ${missing.join(', ')}; bind it to the ClusterRole ${NAME} and to the Role ${NAME} in ${needs.namespace}, as the chart does`,
+  );
+}
+
+function rethrowRedacted({ message }: Error): never {
+  throw new Error(redactTokens(message));
+}
+
+export async function withCluster({ flags, settings, metrics, log }: RuntimeInputs): Promise<Runtime> {
+  const { kubeconfig, context, url, tlsDir, failClosed = false } = flags;
+  const files = tlsDir === undefined ? undefined : watchTlsDir(tlsDir, log);
+  const api = connect(kubeconfig ? credentialsFromFiles([kubeconfig], context) : podCredentials());
+  const namespace = flags.namespace ?? podNamespace() ?? NAME;
+  await checkPermissions(api, { namespace, issuesCertificates: !files });
+  if (url) await prepareForUrl(api, namespace);
+
+  const listeners: (() => void)[] = [];
+  const [facts, reconciler] = await Promise.all([
+    liveFacts(api, { log, version: flags.clusterVersion }),
+    createReconciler(api, {
+      location: { namespace, url },
+      overlapMs: flags.rotationOverlap * 1000,
+      // Behind the Service, whoever issues the certificates also writes the bundle.
+      foreignCa: files && (() => (url && files.current().ca) || undefined),
+      onCertificates() {
+        for (const listener of listeners) listener();
+      },
+      log,
+    }),
+  ]);
+  files?.onChange(reconciler.wake);
+  reportCluster(metrics.registry, {
+    ages: () => ({ ...facts.ages(), registration: reconciler.ageSeconds() }),
+    isRegistered: reconciler.isRegistered,
+  });
+
+  async function register(): Promise<void> {
+    if (!url) return;
+    const installation = { namespace, failClosed, settings: settings.current() };
+    await registerUrl(api, url, reconciler.access(), installation).catch(rethrowRedacted);
+  }
+
+  return {
+    facts,
+    pair: files ?? { current: reconciler.certificates, onChange: (listener) => listeners.push(listener) },
+    acceptsToken: reconciler.acceptsToken,
+    async start() {
+      await reconciler.start().catch(rethrowRedacted);
+      await register();
+      settings.onChange(() => register().catch(({ message }) => log.error({ cause: message }, 'cannot register')));
+    },
+    stop: reconciler.stop,
+  };
+}
