@@ -3,7 +3,7 @@
 import { remark } from '../cli/output/terminal.ts';
 import { at, type JsonObject } from '../kube/json.ts';
 import type { Manifest, ManifestDocument } from '../manifest/manifests.ts';
-import { documentWriter, editedDocument, type Revision } from '../manifest/rewrite.ts';
+import { documentWriter, editedDocument, type Transform } from '../manifest/rewrite.ts';
 import { patched } from './api-server.ts';
 import { asNew } from './apply.ts';
 import { isDenied, type Result } from './evaluate.ts';
@@ -19,7 +19,7 @@ function reportProblems(result: Result): void {
   }
 }
 
-function revisionOf(result: Result | undefined): Revision | undefined {
+function transformOf(result: Result | undefined): Transform | undefined {
   // The webhook fills each Job of a CronJob by the facts of its own day. Written into the template, today's would stick.
   if (!result || isCronJob(result.manifest.object)) return undefined;
   const patch = result.patch.filter(({ path }) => !path.startsWith('/metadata/managedFields'));
@@ -30,7 +30,7 @@ function revisionOf(result: Result | undefined): Revision | undefined {
 }
 
 /** A review cannot be applied, but the object that it holds can. */
-function reviewedObject(result: Result, revision: Revision | undefined): Revision | undefined {
+function reviewedObject(result: Result, transform: Transform | undefined): Transform | undefined {
   const { operation, subResource } = result.request;
   if (subResource || (operation !== 'CREATE' && operation !== 'UPDATE')) {
     say(result, 'left out, since this review is of no manifest');
@@ -38,25 +38,25 @@ function reviewedObject(result: Result, revision: Revision | undefined): Revisio
   }
   return (review) => {
     const object = at(review, REVIEWED_OBJECT) as JsonObject;
-    return asNew(revision?.(object) ?? object);
+    return asNew(transform?.(object) ?? object);
   };
 }
 
 function documentText(document: ManifestDocument, results: ReadonlyMap<Manifest, Result>): string {
-  const { manifests, piece, source } = document;
-  const revisions = new Map(manifests.map((manifest) => [manifest, revisionOf(results.get(manifest))]));
+  const { manifests, source } = document;
+  const transforms = new Map(manifests.map((manifest) => [manifest, transformOf(results.get(manifest))]));
   if (!manifests.some(({ object }) => isReview(object))) {
-    const edited = editedDocument(document, (manifest) => revisions.get(manifest));
+    const edited = editedDocument(document, (manifest) => transforms.get(manifest));
     if (edited !== undefined) return edited;
-    if (piece.format === 'yaml')
-      remark(`${source.name}:${source.lineAt(piece.start)}: written afresh, without its comments`);
+    if (document.format === 'yaml')
+      remark(`${source.name}:${source.lineAt(document.start)}: written afresh, without its comments`);
   }
   const write = documentWriter();
   const written = manifests.map((manifest) => {
     const result = results.get(manifest);
-    if (!result || !isReview(manifest.object)) return write(manifest, revisions.get(manifest));
-    const revision = reviewedObject(result, revisions.get(manifest));
-    return revision ? write(manifest, revision) : '';
+    if (!result || !isReview(manifest.object)) return write(manifest, transforms.get(manifest));
+    const transform = reviewedObject(result, transforms.get(manifest));
+    return transform ? write(manifest, transform) : '';
   });
   return written.join('');
 }

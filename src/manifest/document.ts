@@ -1,36 +1,36 @@
 import { isSeq, type ParsedNode } from 'yaml';
 import type { Json, Path } from '../kube/json.ts';
 import { MAX_YAML_LENGTH } from './limits.ts';
-import { type Source, type Span, TextError } from './source.ts';
+import { type SourceFile, TextError, type TextSpan } from './source.ts';
 import { parseYaml } from './syntax.ts';
 import { entryOf } from './values.ts';
 
-/** A value's place: a span that can be parsed alone, and the way to the value from that span's root. */
-export interface Place {
-  span: Span;
+/** Where a value is written: a span of text that can be parsed alone, and the path to the value from its root. */
+export interface Location {
+  span: TextSpan;
   path: Path;
 }
 
 /** A YAML document, or one value of a stream of JSON. */
-export interface Piece extends Span {
+export interface ParsedDocument extends TextSpan {
   format: 'yaml' | 'json';
-  /** The comment on the line that separates it from the piece before. */
+  /** The comment on the `---` line before it. */
   heading: string;
   value: Json;
-  /** The places of the entries of `items`, where each can be parsed without the rest of a long List. */
-  items?: Place[];
+  /** Where each entry of `items` is, if the entries can be parsed without the rest of the List. */
+  items?: Location[];
 }
 
-/** Trees are too big to keep for a whole input. Objects are asked for in order, so the last one serves. */
-let last: { span: Span; tree: ParsedNode | null } | undefined;
+/** Syntax trees are too big to keep for a whole input. Callers go through objects in order, so one is cached. */
+let last: { span: TextSpan; tree: ParsedNode | null } | undefined;
 
-export function treeOf({ text }: Source, span: Span): ParsedNode | null {
+export function treeOf({ text }: SourceFile, span: TextSpan): ParsedNode | null {
   if (last?.span !== span) last = { span, tree: parseYaml(text, span) };
   return last.tree;
 }
 
-/** JSON may hold what YAML cannot, or more of it. */
-function treeIfAny(source: Source, span: Span): ParsedNode | null {
+/** Returns null for JSON that is too long for the YAML parser, or is not valid YAML. */
+function treeIfAny(source: SourceFile, span: TextSpan): ParsedNode | null {
   try {
     return span.end - span.start > MAX_YAML_LENGTH ? null : treeOf(source, span);
   } catch (error) {
@@ -40,8 +40,8 @@ function treeIfAny(source: Source, span: Span): ParsedNode | null {
   }
 }
 
-/** The line of a field or, if it is not written there, of the nearest field above it. */
-export function lineOf(source: Source, { span, path }: Place, field: Path = []): number {
+/** The line of a field or, if it is absent, of its nearest ancestor. */
+export function lineOf(source: SourceFile, { span, path }: Location, field: Path = []): number {
   if (!path.length && !field.length) {
     const firstContent = source.text.slice(span.start, span.end).search(/^[ \t]*[^\s#]/m);
     return source.lineAt(span.start + Math.max(firstContent, 0));

@@ -1,6 +1,6 @@
 // JSON values one after another, as kubectl takes them. JSON.parse is some fifty times faster than reading them as YAML.
 
-import type { Piece, Place } from './document.ts';
+import type { Location, ParsedDocument } from './document.ts';
 import { MAX_DEPTH, MAX_YAML_LENGTH, tooDeep } from './limits.ts';
 import { TextError } from './source.ts';
 
@@ -28,7 +28,7 @@ function* brackets(text: string, start: number): Generator<{ offset: number; dep
   }
 }
 
-function outline(text: string, start: number): { end: number; items: Place[] } {
+function outline(text: string, start: number): { end: number; items: Location[] } {
   const bounds: number[] = [];
   let [end, inItems] = [text.length, false];
   for (const { offset, depth, key } of brackets(text, start)) {
@@ -42,8 +42,8 @@ function outline(text: string, start: number): { end: number; items: Place[] } {
   return { end, items };
 }
 
-/** The message of JSON.parse quotes the input, which may be a Secret. */
-function syntaxMistake({ message }: SyntaxError, start: number): TextError {
+/** Keeps only the cause from the message of JSON.parse, which quotes input that may be a Secret. */
+function syntaxError({ message }: SyntaxError, start: number): TextError {
   const [, cause, position] = /^(.*?) (?:in|after) JSON at position (\d+)/.exec(message) ?? [];
   return new TextError(
     start + Number(position ?? 0),
@@ -57,19 +57,19 @@ function nextValue(text: string, from: number): number {
   return filled.exec(text)?.index ?? text.length;
 }
 
-/** Nothing for a text that is not JSON. YAML may start with a brace too. */
-export function jsonPieces(text: string): Piece[] | undefined {
-  const pieces: Piece[] = [];
+/** Returns undefined if the text is not JSON: YAML may start with a brace too. */
+export function jsonDocuments(text: string): ParsedDocument[] | undefined {
+  const documents: ParsedDocument[] = [];
   let start = nextValue(text, 0);
   while (text[start] === '{') {
     const { end, items } = outline(text, start);
     try {
-      pieces.push({ start, end, items, format: 'json', heading: '', value: JSON.parse(text.slice(start, end)) });
+      documents.push({ start, end, items, format: 'json', heading: '', value: JSON.parse(text.slice(start, end)) });
     } catch (error) {
-      if (!pieces.length && end - start <= MAX_YAML_LENGTH) return undefined;
-      throw syntaxMistake(error as SyntaxError, start);
+      if (!documents.length && end - start <= MAX_YAML_LENGTH) return undefined;
+      throw syntaxError(error as SyntaxError, start);
     }
     start = nextValue(text, end);
   }
-  return pieces.length && start === text.length ? pieces : undefined;
+  return documents.length && start === text.length ? documents : undefined;
 }

@@ -13,7 +13,7 @@ export interface AliasAllowance {
   left: number;
 }
 
-/** In proportion to the file, so that aliases cannot make a small one slow. */
+/** Proportional to the file's size, so that aliases cannot make a small file slow to read. */
 export function aliasAllowance(text: string): AliasAllowance {
   return { left: MIB + 20 * text.length };
 }

@@ -5,13 +5,13 @@ import { at, child, type Json, type JsonObject, type Path } from '../kube/json.t
 import { treeOf } from './document.ts';
 import type { Manifest, ManifestDocument } from './manifests.ts';
 import { blockText } from './render.ts';
-import { located, type Source, type Span, TextError } from './source.ts';
+import { located, type SourceFile, TextError, type TextSpan } from './source.ts';
 import { parseYaml } from './syntax.ts';
-import { type Splice, spliced, splicesFor } from './text-edits.ts';
+import { applyTextEdits, type TextEdit, textEditsFor } from './text-edits.ts';
 import { type ValueReader, valueReader } from './values.ts';
 
-/** Gives a changed copy that shares all unchanged parts with the original. */
-export type Revision = (object: JsonObject) => JsonObject;
+/** Returns a changed copy that shares all unchanged parts with the original. */
+export type Transform = (object: JsonObject) => JsonObject;
 
 /** A value that may be an integer too long for a number, in any base. */
 const LONG_NUMBER = /[\s:,[][-+]?\d[\da-fox_]{15}/i;
@@ -19,14 +19,14 @@ const LONG_NUMBER = /[\s:,[][-+]?\d[\da-fox_]{15}/i;
 /** Merges, anchors, tags, explicit keys, blocks of text and flow maps, or something that looks like one. */
 const UNUSUAL_SYNTAX = /(^|[\s,[])(<<|&\w|[!?|>{])/;
 
-/** The text was within its allowance when it was first read. */
+/** Aliases need no limit here: the text passed that check when it was first read. */
 function exactReader(base: number): ValueReader {
   return valueReader({ base, allowance: { left: Number.POSITIVE_INFINITY }, exact: true });
 }
 
-function replacedAt(root: Json | undefined, [step, ...rest]: Path, revision: Revision): Json {
-  if (step === undefined) return revision(root as JsonObject);
-  const value = replacedAt(child(root, step), rest, revision);
+function replacedAt(root: Json | undefined, [step, ...rest]: Path, transform: Transform): Json {
+  if (step === undefined) return transform(root as JsonObject);
+  const value = replacedAt(child(root, step), rest, transform);
   return Array.isArray(root) ? root.with(Number(step), value) : { ...(root as JsonObject), [step]: value };
 }
 
@@ -39,48 +39,49 @@ function readsAs(text: string, value: Json): boolean {
   }
 }
 
-/** Nothing if the edited text would not read back as intended. */
-function revisedSpan(source: Source, span: Span, revisions: [Path, Revision][]): string | undefined {
+/** Returns undefined if the edited text would not read back as intended. */
+function editedSpan(source: SourceFile, span: TextSpan, transforms: [Path, Transform][]): string | undefined {
   const [tree, reader] = [treeOf(source, span), exactReader(span.start)];
   const before = reader.read(tree);
-  const after = revisions.reduce((root, [path, revision]) => replacedAt(root, path, revision), before);
+  const after = transforms.reduce((root, [path, transform]) => replacedAt(root, path, transform), before);
   const original = source.text.slice(span.start, span.end);
-  const splices = splicesFor({ text: original, tree, reader }, before, after);
-  const text = spliced(original, splices);
+  const edits = textEditsFor({ text: original, tree, reader }, before, after);
+  const text = applyTextEdits(original, edits);
   // Reading back takes a third of the whole run, and whole lines added to a plain document cannot go wrong.
-  const addsLines = ({ start, end }: Span): boolean => start === end && original[start - 1] === '\n';
-  const routine = splices.length > 0 && splices.every(addsLines) && !UNUSUAL_SYNTAX.test(original);
-  return routine || readsAs(text, after) ? text : undefined;
+  const addsLines = ({ start, end }: TextSpan): boolean => start === end && original[start - 1] === '\n';
+  const isSafe = edits.length > 0 && edits.every(addsLines) && !UNUSUAL_SYNTAX.test(original);
+  return isSafe || readsAs(text, after) ? text : undefined;
 }
 
-/** The document's own text, edited in place. Nothing if it is JSON, or is laid out in a way that cannot be edited. */
+/** The document's text, edited in place. Returns undefined if it is JSON, or its layout cannot be edited. */
 export function editedDocument(
-  { source, piece, manifests }: ManifestDocument,
-  revisionOf: (manifest: Manifest) => Revision | undefined,
+  document: ManifestDocument,
+  transformOf: (manifest: Manifest) => Transform | undefined,
 ): string | undefined {
-  if (piece.format !== 'yaml') return undefined;
-  const bySpan = new Map<Span, [Path, Revision][]>();
+  const { source, manifests } = document;
+  if (document.format !== 'yaml') return undefined;
+  const bySpan = new Map<TextSpan, [Path, Transform][]>();
   for (const manifest of manifests) {
-    const revision = revisionOf(manifest);
-    if (!revision) continue;
-    const revisions = bySpan.get(manifest.span) ?? [];
-    revisions.push([manifest.path, revision]);
-    bySpan.set(manifest.span, revisions);
+    const transform = transformOf(manifest);
+    if (!transform) continue;
+    const transforms = bySpan.get(manifest.span) ?? [];
+    transforms.push([manifest.path, transform]);
+    bySpan.set(manifest.span, transforms);
   }
-  const splices: Splice[] = [];
-  for (const [span, revisions] of bySpan) {
-    const text = revisedSpan(source, span, revisions);
+  const edits: TextEdit[] = [];
+  for (const [span, transforms] of bySpan) {
+    const text = editedSpan(source, span, transforms);
     if (text === undefined) return undefined;
-    splices.push({ start: span.start - piece.start, end: span.end - piece.start, text });
+    edits.push({ start: span.start - document.start, end: span.end - document.start, text });
   }
-  const body = spliced(source.text.slice(piece.start, piece.end), splices);
-  return body || piece.heading ? `${`--- ${piece.heading}`.trimEnd()}\n${body}` : '';
+  const body = applyTextEdits(source.text.slice(document.start, document.end), edits);
+  return body || document.heading ? `${`--- ${document.heading}`.trimEnd()}\n${body}` : '';
 }
 
 /** Writes objects afresh, each as a document of its own, without their comments. */
-export function documentWriter(): (manifest: Manifest, revision?: Revision) => string {
-  let last: { span: Span; exact: Json | undefined } | undefined;
-  return ({ source, span, path, object }, revision = (same) => same) => {
+export function documentWriter(): (manifest: Manifest, transform?: Transform) => string {
+  let last: { span: TextSpan; exact: Json | undefined } | undefined;
+  return ({ source, span, path, object }, transform = (same) => same) => {
     if (last?.span !== span) {
       const rounded = LONG_NUMBER.test(source.text.slice(span.start, span.end));
       last = {
@@ -88,6 +89,6 @@ export function documentWriter(): (manifest: Manifest, revision?: Revision) => s
         exact: rounded ? located(source, () => exactReader(span.start).read(treeOf(source, span))) : undefined,
       };
     }
-    return `---\n${blockText(revision({ ...object, ...(at(last.exact, path) as JsonObject | undefined) }))}`;
+    return `---\n${blockText(transform({ ...object, ...(at(last.exact, path) as JsonObject | undefined) }))}`;
   };
 }

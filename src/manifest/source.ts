@@ -1,6 +1,6 @@
 import { LineCounter } from 'yaml';
 
-/** A mistake at a place in a text. Whoever knows the file's name turns it into `file:line: cause`. */
+/** An error at an offset in a text. `located` turns it into `file:line: cause`. */
 export class TextError extends Error {
   constructor(
     readonly offset: number,
@@ -10,12 +10,12 @@ export class TextError extends Error {
   }
 }
 
-export interface Span {
+export interface TextSpan {
   start: number;
   end: number;
 }
 
-export interface Source {
+export interface SourceFile {
   name: string;
   /** Every line ends in a line feed alone, as YAML reads it anyway. */
   text: string;
@@ -29,7 +29,7 @@ function countLines(text: string): LineCounter {
   return lines;
 }
 
-export function sourceOf(name: string, raw: string): Source {
+export function sourceOf(name: string, raw: string): SourceFile {
   const text = (raw.endsWith('\n') ? raw : `${raw}\n`).replace(/\r\n?/g, '\n');
   let lines: LineCounter | undefined;
   return {
@@ -42,8 +42,8 @@ export function sourceOf(name: string, raw: string): Source {
   };
 }
 
-/** Runs a reader, and gives its mistakes the file and the line. */
-export function located<T>(source: Source, read: () => T): T {
+/** Runs `read`, and adds the file and the line to any TextError that it throws. */
+export function located<T>(source: SourceFile, read: () => T): T {
   try {
     return read();
   } catch (error) {

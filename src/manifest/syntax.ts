@@ -2,7 +2,7 @@
 
 import { Composer, type CST, Lexer, type ParsedNode, Parser } from 'yaml';
 import { MAX_DEPTH, MAX_YAML_LENGTH, MIB, tooDeep } from './limits.ts';
-import { type Span, TextError } from './source.ts';
+import { TextError, type TextSpan } from './source.ts';
 
 /** The library's own check for repeated keys takes the square of a map's size. */
 const OPTIONS = { schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, keepSourceTokens: true } as const;
@@ -12,8 +12,8 @@ const TOLERATED = 'Comments must be separated from other tokens';
 
 const CONTROL_CHARACTER = /[^\t\n\x20-\x7e\x85\xa0-\ufffd]/;
 
-/** What the library tells its error handler of the place. */
-type Whereabouts = number | number[] | { offset: number };
+/** The forms in which the library passes a position to its error handler. */
+type ErrorPosition = number | number[] | { offset: number };
 
 /** The library's private state that the lenient lexer changes. The tests against kubectl notice if it goes. */
 interface LexerState {
@@ -32,14 +32,14 @@ for (const name of ['parseFlowCollection', 'parseQuotedScalar']) {
   });
 }
 
-/** What a line picks up on its way from a web page or a chat, which the parser's own words would not name. */
+/** Hints for text pasted from a web page or a chat, where the parser's message would not name the cause. */
 const PASTED: readonly [RegExp, string][] = [
   [/^\s*```/, 'remove the Markdown fence'],
   [/^\s*\/[/*]/, 'a comment starts with # in YAML, and JSON has none'],
   [/[\u00a0\u2000-\u200b\u202f\u3000]/, 'this line has a no-break or other special space; type a plain one'],
 ];
 
-function syntaxMistake(text: string, base: number, offset: number, message: string): TextError {
+function syntaxError(text: string, base: number, offset: number, message: string): TextError {
   const [line = ''] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
   const hint = PASTED.find(([pattern]) => pattern.test(line))?.[1];
   return new TextError(base + offset, message.slice(0, 200) + (hint ? `; ${hint}` : ''));
@@ -49,7 +49,7 @@ function* tokensOf(text: string, base: number): Generator<CST.Token> {
   const parser = new Parser();
   for (const lexeme of new LenientLexer().lex(text)) {
     for (const token of parser.next(lexeme)) {
-      if (token.type === 'error') throw syntaxMistake(text, base, token.offset, token.message);
+      if (token.type === 'error') throw syntaxError(text, base, token.offset, token.message);
       yield token;
     }
     // The stack also holds the document and the current scalar.
@@ -58,13 +58,13 @@ function* tokensOf(text: string, base: number): Generator<CST.Token> {
   yield* parser.end();
 }
 
-/** Stops at the first mistake, where the library would go on to build an error for each of a million. */
-function impatientComposer(text: string, base: number): Composer {
+/** Throws at the first error. The library would go on, and a bad file can hold a million. */
+function failFastComposer(text: string, base: number): Composer {
   let first: TextError | undefined;
-  const onError = (where: Whereabouts, _code: string, message: string, isWarning?: boolean): void => {
+  const onError = (where: ErrorPosition, _code: string, message: string, isWarning?: boolean): void => {
     if (isWarning || message.startsWith(TOLERATED)) return;
     const offset = typeof where === 'number' ? where : Array.isArray(where) ? (where[0] ?? 0) : where.offset;
-    first ??= syntaxMistake(text, base, offset, message);
+    first ??= syntaxError(text, base, offset, message);
     throw first;
   };
   return Object.assign(new Composer(OPTIONS), { onError } as object);
@@ -82,11 +82,11 @@ function checkCharacters(text: string, base: number): void {
   throw new TextError(base + offset, `YAML does not allow the control character ${name}; ${advice}`);
 }
 
-/** Offsets in the tree count from the span's start; those in errors, from the text's. */
-export function parseYaml(whole: string, { start, end }: Span): ParsedNode | null {
+/** Offsets in the tree are relative to the span. Offsets in errors are relative to the whole text. */
+export function parseYaml(whole: string, { start, end }: TextSpan): ParsedNode | null {
   const text = whole.slice(start, end);
   checkCharacters(text, start);
-  const [document, second] = impatientComposer(text, start).compose(tokensOf(text, start), true, text.length);
+  const [document, second] = failFastComposer(text, start).compose(tokensOf(text, start), true, text.length);
   const [error] = document?.errors ?? [];
   if (error) throw new TextError(start + error.pos[0], error.message);
   if (second) throw new TextError(start + second.range[0], 'kubectl ignores what follows "..."; write "---" instead');

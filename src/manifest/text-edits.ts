@@ -13,20 +13,21 @@ import {
 } from 'yaml';
 import { child, isObject, type Json, type JsonObject } from '../kube/json.ts';
 import { blockText, flowText, takesLines } from './render.ts';
-import type { Span } from './source.ts';
-import { type Entry, entryOf, type ValueReader } from './values.ts';
+import type { TextSpan } from './source.ts';
+import { entryOf, type MapEntry, type ValueReader } from './values.ts';
 
-export interface Splice extends Span {
+export interface TextEdit extends TextSpan {
   text: string;
 }
 
 type Collection = YAMLMap.Parsed | YAMLSeq.Parsed;
 
-interface Work {
+interface Editor {
   text: string;
-  splices: Splice[];
-  /** Nodes that no longer have their value, and those that are no longer there. */
+  edits: TextEdit[];
+  /** Nodes whose value has changed. */
   changed: Set<unknown>;
+  /** Nodes that were replaced, with all their descendants. */
   gone: Set<unknown>;
 }
 
@@ -50,34 +51,34 @@ function columnOf({ srcToken }: Collection): number {
   return srcToken?.indent ?? 0;
 }
 
-function insert(work: Work, offset: number, text: string): void {
-  work.splices.push({ start: offset, end: offset, text });
+function insert(editor: Editor, offset: number, text: string): void {
+  editor.edits.push({ start: offset, end: offset, text });
 }
 
-function append(work: Work, node: Collection, added: Json): void {
+function append(editor: Editor, node: Collection, added: Json): void {
   if (!takesLines(added)) return;
   const end = lastItemEnd(node);
-  if (node.flow) insert(work, end, `, ${flowText(added).slice(1, -1)}`);
-  else insert(work, nextLine(work.text, end), blockText(added, columnOf(node)));
+  if (node.flow) insert(editor, end, `, ${flowText(added).slice(1, -1)}`);
+  else insert(editor, nextLine(editor.text, end), blockText(added, columnOf(node)));
 }
 
-function replace(work: Work, node: ParsedNode, start: number, text: string): void {
+function replace(editor: Editor, node: ParsedNode, start: number, text: string): void {
   const end = contentEnd(node);
-  visit(node, (_, inner) => void work.gone.add(inner));
-  work.splices.push({ start, end, text: work.text[end - 1] === '\n' ? `${text}\n` : text });
+  visit(node, (_, inner) => void editor.gone.add(inner));
+  editor.edits.push({ start, end, text: editor.text[end - 1] === '\n' ? `${text}\n` : text });
 }
 
-function replaceField(work: Work, map: YAMLMap.Parsed, { value: node, srcToken }: Entry, value: Json): void {
+function replaceField(editor: Editor, map: YAMLMap.Parsed, { value: node, srcToken }: MapEntry, value: Json): void {
   const colon = srcToken?.sep?.find(({ type }) => type === 'map-value-ind');
   if (!node || !colon) return;
   const inBlock = !map.flow && takesLines(value);
   // A comment after an empty value needs the space before it.
-  const gap = node.range[0] === node.range[1] && work.text[node.range[1]] === '#' ? ' ' : '';
-  replace(work, node, colon.offset + 1, (inBlock ? '' : ` ${flowText(value)}`) + gap);
-  if (inBlock) insert(work, nextLine(work.text, contentEnd(node)), blockText(value, columnOf(map) + 2));
+  const gap = node.range[0] === node.range[1] && editor.text[node.range[1]] === '#' ? ' ' : '';
+  replace(editor, node, colon.offset + 1, (inBlock ? '' : ` ${flowText(value)}`) + gap);
+  if (inBlock) insert(editor, nextLine(editor.text, contentEnd(node)), blockText(value, columnOf(map) + 2));
 }
 
-function reviseMap(work: Work, map: YAMLMap.Parsed, before: JsonObject, after: JsonObject): void {
+function editMap(editor: Editor, map: YAMLMap.Parsed, before: JsonObject, after: JsonObject): void {
   const added: [string, Json][] = [];
   for (const [key, value = null] of Object.entries(after)) {
     const earlier = child(before, key);
@@ -85,57 +86,60 @@ function reviseMap(work: Work, map: YAMLMap.Parsed, before: JsonObject, after: J
     // A key that came from a merge has no entry here, and is overridden by a new one.
     const entry = earlier === undefined ? undefined : entryOf(map, key);
     if (!entry) added.push([key, value]);
-    else if (!revise(work, entry.value, earlier, value)) replaceField(work, map, entry, value);
+    else if (!editInPlace(editor, entry.value, earlier, value)) replaceField(editor, map, entry, value);
   }
-  append(work, map, Object.fromEntries(added));
+  append(editor, map, Object.fromEntries(added));
 }
 
-function reviseList(work: Work, list: YAMLSeq.Parsed, before: Json[], after: Json[]): void {
+function editList(editor: Editor, list: YAMLSeq.Parsed, before: Json[], after: Json[]): void {
   list.items.forEach((node, index) => {
     const value = after[index] ?? null;
-    if (value === before[index] || revise(work, node, before[index], value)) return;
-    replace(work, node, node.range[0], flowText(value));
+    if (value === before[index] || editInPlace(editor, node, before[index], value)) return;
+    replace(editor, node, node.range[0], flowText(value));
   });
-  append(work, list, after.slice(before.length));
+  append(editor, list, after.slice(before.length));
 }
 
-/** Edits inside a collection that loses nothing. Anything else is for the caller to replace whole. */
-function revise(work: Work, node: ParsedNode | null, before: Json | undefined, after: Json): boolean {
-  work.changed.add(node);
+/** Edits a collection in place if it loses no entry. Otherwise returns false, and the caller replaces it whole. */
+function editInPlace(editor: Editor, node: ParsedNode | null, before: Json | undefined, after: Json): boolean {
+  editor.changed.add(node);
   if (!isCollection(node) || !node.items.length) return false;
   if (isSeq(node) && Array.isArray(before) && Array.isArray(after) && after.length >= before.length) {
-    reviseList(work, node, before, after);
+    editList(editor, node, before, after);
     return true;
   }
   if (!isMap(node) || !isObject(before) || !isObject(after)) return false;
   if (!Object.keys(before).every((key) => Object.hasOwn(after, key))) return false;
-  reviseMap(work, node, before, after);
+  editMap(editor, node, before, after);
   return true;
 }
 
-/** Splices that start at one offset are made in the order given. */
-export function spliced(text: string, splices: readonly Splice[]): string {
+/** Edits that start at one offset are made in the order given. */
+export function applyTextEdits(text: string, edits: readonly TextEdit[]): string {
   let [result, position] = ['', 0];
-  for (const splice of splices.toSorted((a, b) => a.start - b.start)) {
-    result += text.slice(position, splice.start) + splice.text;
-    position = splice.end;
+  for (const edit of edits.toSorted((a, b) => a.start - b.start)) {
+    result += text.slice(position, edit.start) + edit.text;
+    position = edit.end;
   }
   return result + text.slice(position);
 }
 
-/** `after` shares what did not change with `before`, which `reader` read from `tree`. Check the result. */
-export function splicesFor(
+/**
+ * The edits that turn `before`, which `reader` read from `tree`, into `after`. Unchanged parts of `after` must be the
+ * same objects as in `before`. An unusual layout can defeat the edits, so the caller must read the result back.
+ */
+export function textEditsFor(
   { text, tree, reader }: { text: string; tree: ParsedNode | null; reader: ValueReader },
   before: Json,
   after: Json,
-): Splice[] {
-  const work: Work = { text, splices: [], changed: new Set(), gone: new Set() };
-  revise(work, tree, before, after);
+): TextEdit[] {
+  const editor: Editor = { text, edits: [], changed: new Set(), gone: new Set() };
+  editInPlace(editor, tree, before, after);
   // The other users of an anchor must keep the value that it had.
   for (const [alias, target] of reader.targets) {
-    if (work.gone.has(alias) || !(work.changed.has(target) || work.gone.has(target))) continue;
+    if (editor.gone.has(alias) || !(editor.changed.has(target) || editor.gone.has(target))) continue;
     const [start, end] = (alias as Alias.Parsed).range;
-    work.splices.push({ start, end, text: flowText(reader.read(target)) });
+    editor.edits.push({ start, end, text: flowText(reader.read(target)) });
   }
-  return work.splices;
+  return editor.edits;
 }

@@ -21,7 +21,7 @@ export function fileError(file: string, error: unknown): Error {
   return new Error(printable(`${file}: ${CAUSES[code] ?? message}`));
 }
 
-/** Counts as it goes, since a pipe has no size to ask for. */
+/** Checks the size limit chunk by chunk, since a pipe's size is not known in advance. */
 function collector(): { add(chunk: Uint8Array): void; text(): string } {
   const chunks: Uint8Array[] = [];
   let size = 0;

@@ -1,4 +1,4 @@
-// From nodes to the values that kubectl would send. The library's own way searches the document for each alias.
+// Turns syntax nodes into the values that kubectl would send. The library's toJS is quadratic in the number of aliases.
 
 import { type Alias, isAlias, isMap, isScalar, isSeq, type Pair, type ParsedNode, type Scalar } from 'yaml';
 import { isObject, type Json, type JsonObject } from '../kube/json.ts';
@@ -6,15 +6,15 @@ import { type AliasAllowance, MAX_DEPTH, tooDeep } from './limits.ts';
 import { type PlainValue, readPlain } from './scalars.ts';
 import { TextError } from './source.ts';
 
-export type Entry = Pair<ParsedNode, ParsedNode | null>;
+export type MapEntry = Pair<ParsedNode, ParsedNode | null>;
 
 export interface ReadOptions {
   /** Where the document starts in its file. */
   base: number;
   allowance: AliasAllowance;
-  /** Keeps as a bigint what a number would round. Such a value is for writing out again, not for the rules. */
+  /** Reads an integer that a number would round as a bigint. Use it for writing YAML, never for the rules. */
   exact?: boolean;
-  /** For a file of our own, which need not share kubectl's traps: a repeated key is a mistake, and `no` is a word. */
+  /** For settings, which need not follow kubectl: a repeated key is an error, and `no` is a string. */
   strict?: boolean;
 }
 
@@ -36,7 +36,7 @@ const TYPED_TAGS = ['int', 'float', 'bool', 'null'].map((name) => TAG + name);
 /** What an expanded value costs besides its text. */
 const VALUE_COST = 8;
 
-function mistake({ base }: Reading, node: ParsedNode, message: string): TextError {
+function errorAt({ base }: Reading, node: ParsedNode, message: string): TextError {
   return new TextError(base + node.range[0], message);
 }
 
@@ -51,11 +51,11 @@ function scalar(node: Scalar.Parsed, reading: Reading): Json {
   if (reading.strict && typeof value === 'boolean' && node.source.toLowerCase() !== `${value}`) return node.source;
   if (typeof value === 'bigint') return reading.exact ? (value as never) : Number(value);
   if (typeof value !== 'number' || Number.isFinite(value)) return value;
-  throw mistake(reading, node, `${node.source} is a number that JSON cannot hold; put it in quotes`);
+  throw errorAt(reading, node, `${node.source} is a number that JSON cannot hold; put it in quotes`);
 }
 
 /** The last entry of a map with this key, which is the one that counts. */
-export function entryOf(node: ParsedNode | null | undefined, key: string): Entry | undefined {
+export function entryOf(node: ParsedNode | null | undefined, key: string): MapEntry | undefined {
   if (!isMap(node)) return undefined;
   return node.items.findLast((entry) => isScalar(entry.key) && String(scalarValue(entry.key)) === key);
 }
@@ -63,9 +63,9 @@ export function entryOf(node: ParsedNode | null | undefined, key: string): Entry
 function expand(alias: Alias.Parsed, reading: Reading, depth: number): Json {
   // An anchor may be defined again later, so an alias keeps the target that it had where it stands.
   const target = reading.targets.get(alias) ?? reading.anchors.get(alias.source);
-  if (!target) throw mistake(reading, alias, `*${alias.source.slice(0, 64)} names no anchor; if it is text, quote it`);
+  if (!target) throw errorAt(reading, alias, `*${alias.source.slice(0, 64)} names no anchor; if it is text, quote it`);
   if (target.range[0] <= alias.range[0] && alias.range[0] < target.range[1]) {
-    throw mistake(reading, alias, 'this alias lies inside its own anchor');
+    throw errorAt(reading, alias, 'this alias lies inside its own anchor');
   }
   reading.targets.set(alias, target);
   return read(target, reading.within ? reading : { ...reading, within: alias }, depth);
@@ -77,9 +77,9 @@ function setField(object: JsonObject, key: string, value: Json | undefined): voi
 }
 
 /** Unlike YAML's, kubectl's merge also overrides the keys that stand before it. */
-function merge(object: JsonObject, { key, value }: Entry, reading: Reading, depth: number): void {
+function merge(object: JsonObject, { key, value }: MapEntry, reading: Reading, depth: number): void {
   for (const merged of [read(value, reading, depth)].flat().reverse()) {
-    if (!isObject(merged)) throw mistake(reading, key, '"<<" needs a map, or a list of maps, to merge');
+    if (!isObject(merged)) throw errorAt(reading, key, '"<<" needs a map, or a list of maps, to merge');
     for (const [name, field] of Object.entries(merged)) setField(object, name, field);
   }
 }
@@ -88,10 +88,10 @@ function keyOf(key: ParsedNode, reading: Reading, depth: number): string {
   const name = read(key, reading, depth);
   if (typeof name !== 'object') return String(name);
   const cause = isMap(key) ? 'a key is a map; is this a template that was not rendered?' : 'a key is null or a list';
-  throw mistake(reading, key, cause);
+  throw errorAt(reading, key, cause);
 }
 
-function map(entries: readonly Entry[], reading: Reading, depth: number): JsonObject {
+function map(entries: readonly MapEntry[], reading: Reading, depth: number): JsonObject {
   const object: JsonObject = {};
   for (const entry of entries) {
     if (isScalar(entry.key) && entry.key.type === 'PLAIN' && entry.key.value === '<<') {
@@ -100,7 +100,7 @@ function map(entries: readonly Entry[], reading: Reading, depth: number): JsonOb
     }
     const key = keyOf(entry.key, reading, depth);
     if (reading.strict && Object.hasOwn(object, key)) {
-      throw mistake(reading, entry.key, `${JSON.stringify(key.slice(0, 64))} is repeated; keys must be unique`);
+      throw errorAt(reading, entry.key, `${JSON.stringify(key.slice(0, 64))} is repeated; keys must be unique`);
     }
     setField(object, key, read(entry.value, reading, depth));
   }
@@ -109,7 +109,7 @@ function map(entries: readonly Entry[], reading: Reading, depth: number): JsonOb
 
 function charge(node: ParsedNode | null, alias: ParsedNode, reading: Reading): void {
   reading.allowance.left -= VALUE_COST + (isScalar(node) ? node.range[1] - node.range[0] : 0);
-  if (reading.allowance.left < 0) throw mistake(reading, alias, 'aliases expand to too much for a file of this size');
+  if (reading.allowance.left < 0) throw errorAt(reading, alias, 'aliases expand to too much for a file of this size');
 }
 
 function read(node: ParsedNode | null, reading: Reading, depth: number): Json {

@@ -2,19 +2,19 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { at, isObject, type Json } from '../kube/json.ts';
-import type { Piece } from './document.ts';
+import type { ParsedDocument } from './document.ts';
 import { aliasAllowance, MAX_YAML_LENGTH } from './limits.ts';
-import { type Span, TextError } from './source.ts';
+import { TextError, type TextSpan } from './source.ts';
 import { parseYaml } from './syntax.ts';
 import { type ReadOptions, valueReader } from './values.ts';
 
 type Options = Omit<ReadOptions, 'base'>;
-type Content = Pick<Piece, 'value' | 'items'>;
+type Content = Pick<ParsedDocument, 'value' | 'items'>;
 
 /** Stands in for a List's entries while the rest of it is read. */
 const NO_ITEMS = 'items: []\n';
 
-function* documentSpans(text: string): Generator<Span & { heading: string }> {
+function* documentSpans(text: string): Generator<TextSpan & { heading: string }> {
   // Files that were joined keep their byte order marks.
   const after = (offset: number): number => offset + (text[offset] === '\ufeff' ? 1 : 0);
   let [start, heading] = [after(0), ''];
@@ -26,11 +26,11 @@ function* documentSpans(text: string): Generator<Span & { heading: string }> {
   yield { start, end: text.length, heading };
 }
 
-function valueIn(text: string, span: Span, options: Options): Json {
+function valueIn(text: string, span: TextSpan, options: Options): Json {
   return valueReader({ ...options, base: span.start }).read(parseYaml(text, span));
 }
 
-/** Where each entry of a top-level `items` starts, and last, where the list ends. */
+/** The offset of each entry of a top-level `items`, followed by the offset at which the list ends. */
 function itemBounds(document: string): { key: number; bounds: number[] } | undefined {
   const header = /(?<![^\n])(items:[ \t]*\n)(?: *(?:#[^\n]*)?\n){0,99}( *)-\s/.exec(document);
   if (!header) return undefined;
@@ -46,12 +46,12 @@ function itemBounds(document: string): { key: number; bounds: number[] } | undef
 }
 
 /** `kubectl get -o yaml` prints one document for thousands of objects. Read one by one, they need little memory. */
-function readByItem(text: string, { start, end }: Span, options: Options): Content | undefined {
+function readByItem(text: string, { start, end }: TextSpan, options: Options): Content | undefined {
   const document = text.slice(start, end);
   const { key = 0, bounds = [] } = itemBounds(document) ?? {};
   if (!bounds.length) return undefined;
   const rest = document.slice(0, key) + NO_ITEMS + document.slice(bounds.at(-1));
-  // An alias out there could name an anchor in an entry.
+  // An alias outside the list could name an anchor in an entry.
   if (rest.includes('*')) return undefined;
   const list = attempt(() => valueIn(rest, { start: 0, end: rest.length }, options));
   if (!isObject(list) || !isDeepStrictEqual(list.items, [])) return undefined;
@@ -60,25 +60,25 @@ function readByItem(text: string, { start, end }: Span, options: Options): Conte
   return { value: { ...list, items }, items: spans.map((span) => ({ span, path: [0] })) };
 }
 
-function attempt<T>(read: () => T, onMistake?: (error: TextError) => void): T | undefined {
+function attempt<T>(read: () => T, onError?: (error: TextError) => void): T | undefined {
   try {
     return read();
   } catch (error) {
     if (!(error instanceof TextError)) throw error;
-    onMistake?.(error);
+    onError?.(error);
     return undefined;
   }
 }
 
-function readDocument(text: string, span: Span, options: Options): Content {
-  // Entries that share an anchor make sense only together. A List that is too long for that has a mistake.
+function readDocument(text: string, span: TextSpan, options: Options): Content {
+  // Entries that share an anchor must be parsed together. If the List is too long for that, the first error stands.
   const rethrowIfLong = (error: TextError): void => {
     if (span.end - span.start > MAX_YAML_LENGTH) throw error;
   };
   return attempt(() => readByItem(text, span, options), rethrowIfLong) ?? { value: valueIn(text, span, options) };
 }
 
-export function* yamlPieces(text: string, options?: Partial<Options>): Generator<Piece> {
+export function* yamlDocuments(text: string, options?: Partial<Options>): Generator<ParsedDocument> {
   const shared = { allowance: aliasAllowance(text), ...options };
   for (const span of documentSpans(text)) {
     if (span.start < span.end || span.heading) yield { ...span, format: 'yaml', ...readDocument(text, span, shared) };

@@ -3,7 +3,7 @@ import { show } from '../kube/format.ts';
 import type { Path } from '../kube/json.ts';
 import { lineOf } from '../manifest/document.ts';
 import { located, sourceOf } from '../manifest/source.ts';
-import { yamlPieces } from '../manifest/yaml-documents.ts';
+import { yamlDocuments } from '../manifest/yaml-documents.ts';
 import { resolveSettings, type Settings, settingsSchema } from './settings.ts';
 
 const MAX_LENGTH = 256 * 1024;
@@ -37,8 +37,8 @@ function mistakesOf(issue: z.core.$ZodIssue): Mistake[] {
 export function parseSettings(text: string, name: string): Settings {
   if (text.length > MAX_LENGTH) throw new Error(`${name}: settings are limited to ${MAX_LENGTH / 1024} KiB`);
   const source = sourceOf(name, text);
-  const pieces = located(source, () => [...yamlPieces(source.text, { strict: true })]);
-  const [span, second] = pieces.filter(({ value }) => value !== null);
+  const documents = located(source, () => [...yamlDocuments(source.text, { strict: true })]);
+  const [span, second] = documents.filter(({ value }) => value !== null);
   if (!span) return resolveSettings();
   if (second)
     throw new Error(`${name}:${source.lineAt(second.start - 1)}: a second document; expected all settings in one`);

@@ -39,9 +39,9 @@ test.each([
 
 test('an edit that would not read back is given up, and the object can be written afresh', () => {
   const [document] = documentsOf(`${HEAD}a: {b: 1}\n<<: {a: {c: 9007199254740993}}\n`);
-  const revision = setting(['a', 'k'], 'true');
-  expect(editedDocument(document, () => revision)).toBeUndefined();
-  expect(documentWriter()(document.manifests[0], revision)).toContain('a:\n  c: 9007199254740993\n  k: "true"\n');
+  const transform = setting(['a', 'k'], 'true');
+  expect(editedDocument(document, () => transform)).toBeUndefined();
+  expect(documentWriter()(document.manifests[0], transform)).toContain('a:\n  c: 9007199254740993\n  k: "true"\n');
 });
 
 test('any layout is edited in place, and keeps every comment', () => {

@@ -25,7 +25,7 @@ async function readInputs(paths: readonly string[], { recursive }: CheckFlags): 
     file === '-' ? documentsIn(STANDARD_INPUT, piped) : documentsIn(file),
   );
   // A renderer that failed earlier in a pipe must not look like a clean result.
-  if (documents.some(({ piece }) => piece.value !== null)) return documents;
+  if (documents.some(({ value }) => value !== null)) return documents;
   const advice = files.size || recursive ? '' : '; add --recursive to read subfolders';
   throw new Error(printable(`${paths.join(', ').replace(/^-$/, STANDARD_INPUT)}: no manifest found${advice}`));
 }
