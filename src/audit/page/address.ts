@@ -5,14 +5,14 @@ import { TEXT_FIELDS } from '../query/filter.ts';
 export const FILTER_FIELDS: readonly string[] = ['since', 'until', ...TEXT_FIELDS, 'outcome', 'dry-runs'];
 export const TRIAL_OUTCOMES: readonly string[] = ['would-deny', 'would-mutate'];
 
-export type Changes = Readonly<Record<string, string | undefined>>;
+export type QueryChanges = Readonly<Record<string, string | undefined>>;
 
 export function current(): URLSearchParams {
   return new URLSearchParams(location.search);
 }
 
 /** This page with some parameters changed. Any change but of the open record starts from the newest again. */
-export function linkTo(changes: Changes): string {
+export function linkTo(changes: QueryChanges): string {
   const query = current();
   if (!('record' in changes)) for (const name of ['older', 'newer', 'record']) query.delete(name);
   for (const [name, value] of Object.entries(changes)) {

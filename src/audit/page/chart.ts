@@ -13,7 +13,7 @@ function totalOf({ outcomes }: Bucket): number {
   return Object.values(outcomes).reduce((sum, count) => sum + count, 0);
 }
 
-/** An even number with at most two digits that count, so that it and its half both label the axis. */
+/** Rounds up to an even number with two significant digits, so that its half is a tidy axis label too. */
 function ceiling(most: number): number {
   const step = 2 * 10 ** Math.max(0, `${most}`.length - 2);
   return Math.max(step, Math.ceil(most / step) * step);

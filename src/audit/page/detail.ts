@@ -1,7 +1,7 @@
 import type { Change, Finding } from '../../admission/decision.ts';
 import { callFacts, objectText } from '../query/format.ts';
 import { isCall } from '../query/source.ts';
-import type { Shown } from '../ui/answers.ts';
+import type { ShownEntry } from '../ui/answers.ts';
 import { badge, type Child, h } from './dom.ts';
 
 function lines(value: unknown, prefix = ''): HTMLElement[] {
@@ -38,7 +38,7 @@ export function dialogHeader(...title: Child[]): HTMLElement {
   return h('header', {}, h('h2', { id: 'record-title' }, ...title), close);
 }
 
-export function detail({ record, request }: Shown): HTMLElement {
+export function detail({ record, request }: ShownEntry): HTMLElement {
   const json = h(
     'details',
     {},

@@ -1,7 +1,7 @@
 // Text becomes text nodes, and nothing is ever parsed as markup.
 
 export type Child = Node | string | false | undefined;
-type Attributes = Readonly<Record<string, string | number | false | undefined>>;
+type HtmlAttributes = Readonly<Record<string, string | number | false | undefined>>;
 
 /** Characters that would hide or reorder what a user wrote. */
 const INVISIBLE = /[\p{Cc}\p{Bidi_Control}]/gu;
@@ -17,7 +17,7 @@ export function fill(element: Element, ...children: Child[]): void {
 
 export function h<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
-  attributes: Attributes = {},
+  attributes: HtmlAttributes = {},
   ...children: Child[]
 ): HTMLElementTagNameMap[Tag] {
   const element = document.createElement(tag);

@@ -1,5 +1,4 @@
 import { OUTCOMES } from '../../admission/decision.ts';
-import { RESOURCES } from '../../kube/kinds.ts';
 import type { Counts } from '../query/tally.ts';
 import { current, FILTER_FIELDS, linkTo, unfiltered } from './address.ts';
 import { byId, fill, h } from './dom.ts';
@@ -13,7 +12,7 @@ function control(name: string): HTMLInputElement {
 }
 
 /** Keeps earlier suggestions, or a filter would offer only its own value. */
-function suggest(name: string, values: readonly string[]): void {
+export function suggest(name: string, values: readonly string[]): void {
   const all = [...new Set([...(suggested.get(name) ?? []), ...values])].filter(Boolean).slice(0, MAX_SUGGESTIONS);
   suggested.set(name, new Set(all));
   fill(byId(`${name}-values`), ...all.map((value) => h('option', { value })));
@@ -45,10 +44,6 @@ export function showFilters(): void {
 export function setUpFilters(go: (address: string) => void): void {
   control('outcome').append(...OUTCOMES.map((outcome) => h('option', {}, outcome)));
   suggest('since', ['1h', '24h', '7d', '30d']);
-  suggest(
-    'kind',
-    Object.values(RESOURCES).flatMap((resources) => resources.map(({ kind }) => kind)),
-  );
 
   form.addEventListener('submit', (event) => {
     event.preventDefault();

@@ -1,5 +1,5 @@
 import { counted } from '../query/format.ts';
-import type { OverviewAnswer, Shown } from '../ui/answers.ts';
+import type { OverviewAnswer, ShownEntry } from '../ui/answers.ts';
 import { current, filterQuery, linkTo } from './address.ts';
 import { detail, dialogHeader } from './detail.ts';
 import { byId, fill, h, readableTime } from './dom.ts';
@@ -49,7 +49,7 @@ async function showContent(): Promise<void> {
 async function showRecord(): Promise<void> {
   const id = current().get('record');
   if (!id) return dialog.close();
-  const body = await ask<Shown>(`records/${encodeURIComponent(id)}`).then(detail, (error: Error) =>
+  const body = await ask<ShownEntry>(`records/${encodeURIComponent(id)}`).then(detail, (error: Error) =>
     h('div', {}, dialogHeader('This record cannot be shown'), h('p', {}, error.message)),
   );
   if (id !== current().get('record')) return;

@@ -1,6 +1,6 @@
 import { counted, numeral } from '../query/format.ts';
 import type { Count, Counts, RuleCount } from '../query/tally.ts';
-import { type Changes, linkTo, TRIAL_OUTCOMES } from './address.ts';
+import { linkTo, type QueryChanges, TRIAL_OUTCOMES } from './address.ts';
 import { badge, type Child, card, h, userName } from './dom.ts';
 
 const SHOWN = 5;
@@ -8,7 +8,7 @@ const SHOWN = 5;
 interface Rank {
   label: Child[];
   count: number;
-  filter: Changes;
+  filter: QueryChanges;
 }
 
 function ranking(ranks: readonly Rank[]): HTMLElement {
@@ -21,7 +21,7 @@ function ranking(ranks: readonly Rank[]): HTMLElement {
   return h('ol', { class: 'ranking' }, ...items);
 }
 
-function byField(field: string, counts: readonly Count[], more: Changes = {}): Rank[] {
+function byField(field: string, counts: readonly Count[], more: QueryChanges = {}): Rank[] {
   return counts.map(({ name, count }) => ({
     label: [field === 'user' ? userName(name) : name || '(none)'],
     count,

@@ -1,14 +1,14 @@
 import { actingRules, shownName } from '../query/format.ts';
 import { isCall } from '../query/source.ts';
 import type { Cursor } from '../store/select.ts';
-import type { RecordPage, Shown } from '../ui/answers.ts';
+import type { RecordPage, ShownEntry } from '../ui/answers.ts';
 import { filterQuery, linkTo } from './address.ts';
 import { badge, card, fill, h, readableTime, userName } from './dom.ts';
 import { request } from './server.ts';
 
 const COLUMNS = ['Time (UTC)', 'Outcome', 'Object', 'Namespace', 'User', 'Why'];
 
-function row({ record, request: seen }: Shown): HTMLElement | undefined {
+function row({ record, request: seen }: ShownEntry): HTMLElement | undefined {
   if (!isCall(record)) return undefined;
   const [rule, ...others] = actingRules(record);
   const reason = record.findings.find((finding) => finding.rule === rule)?.reason ?? '';

@@ -1,6 +1,6 @@
 const KEY = 'kube-usher-key';
 
-export class Failure extends Error {
+export class RequestFailure extends Error {
   constructor(
     /** 0 when there was no answer. */
     readonly status: number,
@@ -12,9 +12,9 @@ export class Failure extends Error {
 
 async function send(path: string, secret: string | null, method = 'GET'): Promise<Response> {
   const response = await fetch(`/api/${path}`, { method, headers: { authorization: `Bearer ${secret}` } }).catch(() => {
-    throw new Failure(0, 'The command that served this page has ended, or cannot be reached.');
+    throw new RequestFailure(0, 'The command that served this page has ended, or cannot be reached.');
   });
-  if (!response.ok) throw new Failure(response.status, (await response.json()).error);
+  if (!response.ok) throw new RequestFailure(response.status, (await response.json()).error);
   return response;
 }
 

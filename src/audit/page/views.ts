@@ -6,9 +6,10 @@ import { current, FILTER_FIELDS, filterQuery, linkTo, unfiltered } from './addre
 import { chart } from './chart.ts';
 import { completeness } from './completeness.ts';
 import { type Child, h, state } from './dom.ts';
+import { suggest } from './filters.ts';
 import { rankings, trials } from './rankings.ts';
 import { recordTable } from './records.ts';
-import { ask, Failure } from './server.ts';
+import { ask, RequestFailure } from './server.ts';
 
 const VIEWS = [
   [undefined, 'Activity'],
@@ -37,7 +38,7 @@ export function viewLinks(): HTMLElement[] {
 }
 
 export function failureView(error: unknown): HTMLElement {
-  const status = error instanceof Failure ? error.status : 500;
+  const status = error instanceof RequestFailure ? error.status : 500;
   const [title, advice] = FAILURES[status] ?? ['The records could not be read'];
   const retry = status !== 400 && status !== 401 && h('a', { class: 'button', href: location.href }, 'Try again');
   const clear = status === 400 && h('a', { class: 'button', href: unfiltered() }, 'Clear the filters');
@@ -79,7 +80,12 @@ async function bodyOf(overview: OverviewAnswer): Promise<Child[]> {
   const { timeline, counts } = overview;
   if (!counts.total) return [h('div', { class: 'card' }, emptyView(overview))];
   for (const [name, value] of current()) if (name === 'older' || name === 'newer') query.set(name, value);
-  const table = recordTable(await ask<RecordPage>(`records?${query}`));
+  const page = await ask<RecordPage>(`records?${query}`);
+  suggest(
+    'kind',
+    page.entries.flatMap(({ record }) => ('kind' in record ? record.kind : [])),
+  );
+  const table = recordTable(page);
   if (currentView() === 'trials') return [trials(counts), chart(timeline, counts), table];
   return [chart(timeline, counts), rankings(counts), table];
 }

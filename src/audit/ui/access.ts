@@ -1,12 +1,12 @@
-// Anyone on this machine can reach loopback. A printed token buys a key, once, and the key opens the data.
-// It is not a cookie, since a browser would send that to every other port of the host too.
+// Any user of this machine can reach loopback, so the data needs a key. A browser gets one in exchange for the printed
+// one-time token. The key is not a cookie, since a browser would send a cookie to every other port of the host too.
 
 import { createHash, randomBytes } from 'node:crypto';
 
-export interface Access {
-  /** The token that works now. */
+export interface PageAccess {
+  /** The one token that has not been used yet. */
   token(): string;
-  /** Gives a key, if the token is the one that works. */
+  /** Exchanges the current token for a key. Returns undefined for any other token. */
   redeem(token: string): string | undefined;
   admits(key: string): boolean;
 }
@@ -15,12 +15,12 @@ function secret(): string {
   return randomBytes(24).toString('hex');
 }
 
-/** Secrets are compared by digest, so the time that takes tells nothing about them. */
+/** Secrets are compared by digest, so timing reveals nothing about them. */
 function digest(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
 
-export function createAccess(onRedeemed: () => void): Access {
+export function createAccess(onRedeemed: () => void): PageAccess {
   let token = secret();
   const keys = new Set<string>();
   return {

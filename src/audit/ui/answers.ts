@@ -7,11 +7,11 @@ import type { Overview, StoreSource } from '../store/store-source.ts';
 
 const PAGE_SIZE = 50;
 
-export type Shown = Omit<Entry, 'text'>;
+export type ShownEntry = Omit<Entry, 'text'>;
 
 /** Newest first. A cursor is there if more records lie that way. */
 export interface RecordPage {
-  entries: Shown[];
+  entries: ShownEntry[];
   newer?: Cursor;
   older?: Cursor;
 }
@@ -22,7 +22,7 @@ export interface OverviewAnswer extends Overview {
   remarks: string[];
 }
 
-export function shown({ record, request }: Entry): Shown {
+export function shown({ record, request }: Entry): ShownEntry {
   return { record, request };
 }
 

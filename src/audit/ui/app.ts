@@ -1,9 +1,9 @@
 import { pipeline } from 'node:stream/promises';
 import express, { type Express, type NextFunction, type Request, type Response, Router } from 'express';
+import { csvOf } from '../query/csv.ts';
 import { shortfalls } from '../query/format.ts';
-import type { Entry } from '../query/source.ts';
 import type { StoreSource } from '../store/store-source.ts';
-import type { Access } from './access.ts';
+import type { PageAccess } from './access.ts';
 import { type OverviewAnswer, recordPage, shown } from './answers.ts';
 import { BadQuery, directionOf, filterOf } from './query.ts';
 
@@ -15,7 +15,7 @@ const HEADERS = {
   'referrer-policy': 'no-referrer',
   'x-content-type-options': 'nosniff',
 };
-/** Any port, since a tunnel may change it. A web site that points its own name at loopback fails here. */
+/** Stops DNS rebinding. Any port is accepted, since a tunnel may change it. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost)(:\d+)?$/;
 
 export interface UiSource {
@@ -28,10 +28,9 @@ export interface UiSource {
 }
 
 export interface UiOptions extends UiSource {
-  access: Access;
+  access: PageAccess;
   /** The folder of the built page. */
   assets: string;
-  csvOf(batches: AsyncIterable<Entry[]>): AsyncIterable<string>;
 }
 
 function fail(response: Response, status: number, error: string): void {
@@ -46,7 +45,7 @@ function queryOf(request: Request): URLSearchParams {
   return new URL(request.url, 'http://localhost').searchParams;
 }
 
-function apiRoutes({ source, label, remarks, live, access, csvOf }: UiOptions): Router {
+function apiRoutes({ source, label, remarks, live, access }: UiOptions): Router {
   return Router()
     .post('/key', (request, response) => {
       const key = access.redeem(bearerOf(request));

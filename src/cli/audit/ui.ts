@@ -1,6 +1,5 @@
 import { createServer } from 'node:http';
 import { fileURLToPath } from 'node:url';
-import { csvOf } from '../../audit/query/csv.ts';
 import { type Logs, openLogs } from '../../audit/read/file-logs.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
 import { createLoader } from '../../audit/store/load.ts';
@@ -55,7 +54,7 @@ export async function ui(flags: SourceFlags & { port: number }): Promise<void> {
   const link = (): string => `http://${HOST}:${port}/#token=${access.token()}`;
   const access = createAccess(() => remark(`That link is used up. For another browser: ${link()}`));
   const assets = fileURLToPath(new URL('audit-page', import.meta.url));
-  server.on('request', createUiApp({ ...source, access, assets, csvOf }));
+  server.on('request', createUiApp({ ...source, access, assets }));
   remark('Open this link. It works once, and Ctrl-C ends the page.');
   await print(`${link()}\n`);
   await following?.();
