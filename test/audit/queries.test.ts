@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import type { Filter } from '../../src/audit/query/filter.ts';
 import { logSource } from '../../src/audit/query/log-source.ts';
-import type { Source } from '../../src/audit/query/source.ts';
+import type { AuditSource } from '../../src/audit/query/source.ts';
 import type { AdmissionRecord, AuditRecord } from '../../src/audit/record.ts';
 import { storeSource } from '../../src/audit/store/store-source.ts';
 import { addRecords } from '../../src/audit/store/write.ts';
@@ -12,7 +12,7 @@ import { call, event, START, sampleTrail, seeded } from './sample-trail.ts';
 import { entriesOf, listed, open, useDatabases } from './sources.ts';
 
 /** Gives a way to open the source afresh, since a log is read once. */
-type Holder = (records: AuditRecord[]) => Promise<() => Source>;
+type Holder = (records: AuditRecord[]) => Promise<() => AuditSource>;
 
 const SOURCES: [string, Holder][] = [
   ['a log', async (records) => () => logSource(Readable.from([entriesOf(records)]))],

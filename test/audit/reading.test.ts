@@ -2,11 +2,12 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { csvOf } from '../../src/audit/query/csv.ts';
+import type { AuditEntry } from '../../src/audit/query/entry.ts';
 import { logSource } from '../../src/audit/query/log-source.ts';
-import type { Entry } from '../../src/audit/query/source.ts';
 import { unpacked } from '../../src/audit/read/gzip.ts';
 import { MAX_LINE_LENGTH } from '../../src/audit/read/lines.ts';
-import { newReading, readLog } from '../../src/audit/read/log.ts';
+import { readLog } from '../../src/audit/read/log.ts';
+import { newReading } from '../../src/audit/read/reading.ts';
 import { call, event, jsonLines, sampleTrail, seeded } from './sample-trail.ts';
 
 const RECORDS = [event(1, 'start'), call(2, { name: 'größe-日本' }), call(3)];
@@ -20,7 +21,7 @@ async function read(content: string | Buffer, chunkSize = 61) {
     bytes.subarray(index * chunkSize, (index + 1) * chunkSize),
   );
   const reading = newReading('log');
-  const entries: Entry[] = [];
+  const entries: AuditEntry[] = [];
   for await (const found of readLog(unpacked(Readable.from(chunks)), reading)) entries.push(...found.entries);
   return { ...reading, entries, texts: entries.map(({ text }) => text) };
 }

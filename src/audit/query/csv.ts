@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../../kube/format.ts';
+import { type AuditEntry, isCall } from './entry.ts';
 import { actingRules } from './format.ts';
-import { type Entry, isCall } from './source.ts';
 
 const COLUMNS = [
   'time',
@@ -33,7 +33,7 @@ function listed(items: readonly unknown[]): string {
   return items.length ? JSON.stringify(items) : '';
 }
 
-function rowOf({ record, request }: Entry): Row {
+function rowOf({ record, request }: AuditEntry): Row {
   if (!isCall(record)) return record;
   return {
     ...record,
@@ -53,7 +53,7 @@ function csvText(rows: readonly (readonly string[])[]): string {
 }
 
 /** The header, and then a row for each record. A cell that a spreadsheet would run starts with an apostrophe. */
-export async function* csvOf(batches: AsyncIterable<Entry[]>): AsyncGenerator<string> {
+export async function* csvOf(batches: AsyncIterable<AuditEntry[]>): AsyncGenerator<string> {
   yield csvText([COLUMNS]);
   for await (const batch of batches) {
     yield csvText(batch.map(rowOf).map((row) => COLUMNS.map((column) => printable(`${row[column] ?? ''}`))));

@@ -1,9 +1,9 @@
 import type { Finding, Outcome } from '../../admission/decision.ts';
 import type { AdmissionRecord } from '../record.ts';
+import { type AuditEntry, isCall } from './entry.ts';
 import type { Filter } from './filter.ts';
-import { type Entry, isCall } from './source.ts';
 
-export type Verdict = Pick<Finding, 'rule' | 'outcome'>;
+export type RuleOutcome = Pick<Finding, 'rule' | 'outcome'>;
 
 /** All that filters and counts look at, but for time and name. A record is its own facet. */
 export interface Facet {
@@ -12,17 +12,17 @@ export interface Facet {
   user: { username: string };
   dryRun: boolean;
   outcome: Outcome;
-  findings: readonly Verdict[];
+  findings: readonly RuleOutcome[];
 }
 
-export function distinctVerdicts(findings: readonly Verdict[]): readonly Verdict[] {
+export function distinctOutcomes(findings: readonly RuleOutcome[]): readonly RuleOutcome[] {
   if (findings.length < 2) return findings;
   return [...new Map(findings.map((finding) => [`${finding.outcome} ${finding.rule}`, finding])).values()];
 }
 
 export function facetOf({ kind, namespace, user, dryRun, outcome, findings }: AdmissionRecord): Facet {
-  const verdicts = distinctVerdicts(findings).map((finding) => ({ rule: finding.rule, outcome: finding.outcome }));
-  return { kind, namespace, user: { username: user.username }, dryRun, outcome, findings: verdicts };
+  const outcomes = distinctOutcomes(findings).map((finding) => ({ rule: finding.rule, outcome: finding.outcome }));
+  return { kind, namespace, user: { username: user.username }, dryRun, outcome, findings: outcomes };
 }
 
 export function objectName({ name, generateName }: AdmissionRecord): string {
@@ -33,7 +33,7 @@ function among<T>(wanted: readonly T[] | undefined, value: T): boolean {
   return !wanted || wanted.includes(value);
 }
 
-export function verdictMatches({ rule, outcome }: Filter, finding: Verdict): boolean {
+export function findingMatches({ rule, outcome }: Filter, finding: RuleOutcome): boolean {
   return among(rule, finding.rule) && among(outcome, finding.outcome);
 }
 
@@ -43,7 +43,7 @@ export function facetMatcher(filter: Filter): (facet: Facet) => boolean {
   const kinds = filter.kind?.map((kind) => kind.toLowerCase());
   const judged = ({ findings, outcome: overall }: Facet): boolean =>
     rule
-      ? findings.some((finding) => verdictMatches(filter, finding))
+      ? findings.some((finding) => findingMatches(filter, finding))
       : among(outcome, overall) || findings.some((each) => each.outcome !== 'skipped' && among(outcome, each.outcome));
   return (facet) =>
     (dryRuns || !facet.dryRun) &&
@@ -53,7 +53,7 @@ export function facetMatcher(filter: Filter): (facet: Facet) => boolean {
     judged(facet);
 }
 
-export function entryMatcher(filter: Filter): (entry: Entry) => boolean {
+export function entryMatcher(filter: Filter): (entry: AuditEntry) => boolean {
   const matches = facetMatcher(filter);
   // Every record spells its time alike, so the texts compare as the times do.
   const [since = '', until = '~'] = [filter.since, filter.until].map((time) =>

@@ -1,20 +1,22 @@
+import type { Logs } from '../read/log.ts';
 import type { EventRecord } from '../record.ts';
-import { type Continuity, continuityOf, type Known } from './continuity.ts';
+import { type Continuity, continuityOf } from './continuity.ts';
+import { type AuditEntry, isCall } from './entry.ts';
 import { entryMatcher } from './facet.ts';
 import type { Filter } from './filter.ts';
 import { settingsChanges } from './settings-history.ts';
-import { type Entry, isCall, type Source } from './source.ts';
+import type { AuditSource } from './source.ts';
 import { addSpan, type Span } from './spans.ts';
 import { createTally } from './tally.ts';
 
 const MAX_FOUND = 10;
 
 /** Answers in one pass, with memory for gaps and events but not for calls. A record that comes twice counts once. */
-export function logSource(batches: AsyncIterable<Entry[]>, alive?: Known['alive']): Source {
+export function logSource(batches: AsyncIterable<AuditEntry[]>, alive?: Logs['alive']): AuditSource {
   const spans = new Map<string, Span[]>();
   const events: EventRecord[] = [];
 
-  function isNew({ record }: Entry): boolean {
+  function isNew({ record }: AuditEntry): boolean {
     const { instance, seq } = record;
     const time = Date.parse(record.time);
     if (!spans.has(instance)) spans.set(instance, []);
@@ -23,7 +25,7 @@ export function logSource(batches: AsyncIterable<Entry[]>, alive?: Known['alive'
     return added;
   }
 
-  async function* matching(matches: (entry: Entry) => boolean): AsyncGenerator<Entry[]> {
+  async function* matching(matches: (entry: AuditEntry) => boolean): AsyncGenerator<AuditEntry[]> {
     for await (const batch of batches) {
       const found = batch.filter((entry) => isNew(entry) && matches(entry));
       if (found.length) yield found;
@@ -35,7 +37,7 @@ export function logSource(batches: AsyncIterable<Entry[]>, alive?: Known['alive'
   return {
     entries: (filter) => matching(entryMatcher(filter)),
     async find(idStart) {
-      const found: Entry[] = [];
+      const found: AuditEntry[] = [];
       for await (const batch of matching(({ record }) => record.id.startsWith(idStart))) {
         if (found.push(...batch.slice(0, MAX_FOUND)) >= MAX_FOUND) break;
       }

@@ -1,24 +1,13 @@
 // What the commands and the page can ask, whether the records lie in logs or in a store.
 
 import type { ApiRequest } from '../read/api-event.ts';
-import type { AdmissionRecord, AuditRecord } from '../record.ts';
+import type { AdmissionRecord } from '../record.ts';
 import type { Continuity } from './continuity.ts';
+import type { AuditEntry } from './entry.ts';
 import type { Filter } from './filter.ts';
 import type { SettingsChange } from './settings-history.ts';
 import type { Counts } from './tally.ts';
-
-export interface Entry {
-  record: AuditRecord;
-  /** The record as it was written. */
-  text: string;
-  /** What the API server's log says of the call, if that has been imported. */
-  request?: ApiRequest;
-}
-
-export interface Period {
-  first: string;
-  last: string;
-}
+import type { Period } from './time.ts';
 
 export interface Stats extends Continuity {
   counts: Counts;
@@ -41,17 +30,16 @@ export interface Reconciliation {
 }
 
 /** Logs are read once: call one of `entries`, `find` and `stats`, and `continuity` after it. */
-export interface Source {
+export interface AuditSource {
   /** Oldest first. */
-  entries(filter: Filter): AsyncIterable<Entry[]>;
+  entries(filter: Filter): AsyncIterable<AuditEntry[]>;
   /** Some of the records whose id starts so. */
-  find(idStart: string): Promise<Entry[]>;
+  find(idStart: string): Promise<AuditEntry[]>;
   stats(filter: Filter): Promise<Stats>;
   continuity(filter: Filter): Promise<Continuity>;
   reconcile(filter: Filter): Promise<Reconciliation | undefined>;
   close(): Promise<void>;
 }
 
-export function isCall(record: AuditRecord): record is AdmissionRecord {
-  return !('event' in record);
-}
+export { isCall } from './entry.ts';
+export type { AuditEntry as Entry, AuditSource as Source, Period };

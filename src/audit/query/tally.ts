@@ -1,5 +1,5 @@
 import { OUTCOMES, type Outcome } from '../../admission/decision.ts';
-import { distinctVerdicts, type Facet } from './facet.ts';
+import { distinctOutcomes, type Facet } from './facet.ts';
 import type { Filter } from './filter.ts';
 
 export interface Count {
@@ -70,7 +70,7 @@ export function createTally({ rule: wanted }: Filter): { add(facet: Facet, count
     add(facet, count) {
       join(all, facet, count);
       increase(outcomes, facet.outcome, count);
-      for (const { rule, outcome } of distinctVerdicts(facet.findings)) {
+      for (const { rule, outcome } of distinctOutcomes(facet.findings)) {
         if (wanted && !wanted.includes(rule)) continue;
         const groups = rules.get(rule) ?? {};
         rules.set(rule, groups);

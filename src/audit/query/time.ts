@@ -2,6 +2,12 @@ const UNIT_MS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600
 const MAX_DURATION_MS = 100 * 365 * 86_400_000;
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/;
 
+/** From one ISO time to another, both included. */
+export interface Period {
+  first: string;
+  last: string;
+}
+
 /** Milliseconds, from such as `90m`, `7d` or `1h30m`. */
 export function parseDuration(text: string): number | undefined {
   if (!/^(\d+[smhdw])+$/.test(text)) return undefined;

@@ -1,7 +1,6 @@
 // The API server's own audit log. Only what identifies a request is kept: an event may hold whole objects.
 
 import { at, type JsonObject, textAt, textEntriesAt } from '../../kube/json.ts';
-import { HOOKS } from '../../policy/webhook-entries.ts';
 
 /** A write that named a record of ours, or that one of our hooks could not be asked about. */
 export interface ApiRequest {
@@ -21,7 +20,7 @@ export interface ApiRequest {
   failedOpen: string[];
 }
 
-const HOOK_NAMES = new Set(HOOKS.map(({ name }) => name));
+const OUR_DOMAIN = '.kube-usher.io';
 
 export function isApiEvent({ kind, apiVersion }: JsonObject): boolean {
   return kind === 'Event' && typeof apiVersion === 'string' && apiVersion.startsWith('audit.k8s.io/');
@@ -39,8 +38,8 @@ export function readApiEvent(event: JsonObject): { time: string; endTime: string
   if (!auditId || !time || !endTime) return undefined;
 
   const annotations = textEntriesAt(event, ['annotations']);
-  const recordIds = annotations.filter(([key]) => key.endsWith('/id') && HOOK_NAMES.has(key.slice(0, -3)));
-  const failedOpen = annotations.filter(([key, hook]) => key.startsWith('failed-open.') && HOOK_NAMES.has(hook));
+  const recordIds = annotations.filter(([key]) => key.endsWith(`${OUR_DOMAIN}/id`));
+  const failedOpen = annotations.filter(([key, hook]) => key.startsWith('failed-open.') && hook.endsWith(OUR_DOMAIN));
   if (!recordIds.length && !failedOpen.length) return { time, endTime };
 
   const code = Number(at(event, ['responseStatus', 'code'])) || 0;

@@ -3,11 +3,12 @@
 import { Ajv } from 'ajv';
 import schema from '../../../schemas/audit-record.schema.json';
 import { isObject, type JsonObject } from '../../kube/json.ts';
-import type { Entry, Period } from '../query/source.ts';
+import type { AuditEntry } from '../query/entry.ts';
 import { earlier, later } from '../query/time.ts';
 import { type AuditRecord, RECORD_VERSION } from '../record.ts';
 import { type ApiRequest, isApiEvent, readApiEvent } from './api-event.ts';
 import { linesOf, MAX_LINE_LENGTH } from './lines.ts';
+import type { Reading } from './reading.ts';
 import { reusingRepeats } from './repeats.ts';
 import { createUnwrapper } from './runtime-lines.ts';
 
@@ -15,27 +16,21 @@ import { createUnwrapper } from './runtime-lines.ts';
 const RECORD_LIKE = /"(?:v|seq|requestUid|findings|changes|failClosed|auditID)\\*"+\s*:|\{(?:"(?:v"?)?)?\s*$/;
 const fitsSchema = new Ajv({ validateFormats: false, validateSchema: false, meta: false }).compile<AuditRecord>(schema);
 
-/** What a log held. It grows as the log is read. */
-export interface Reading {
-  name: string;
-  lines: number;
-  records: number;
-  /** Lines that look like records, but cannot be read. */
-  unreadable: number;
-  firstUnreadable?: { line: number; cause: string };
-  /** Why it could not be read to its end. */
-  failure?: string;
-  apiEvents: number;
-  apiPeriod?: Period;
-}
-
-export interface Found {
-  entries: Entry[];
+export interface LogBatch {
+  entries: AuditEntry[];
   requests: ApiRequest[];
 }
 
-export function newReading(name: string): Reading {
-  return { name, lines: 0, records: 0, unreadable: 0, apiEvents: 0 };
+export interface Logs {
+  /** For a heading. */
+  label: string;
+  /** What is there now. Each is in order of time. */
+  present: AsyncIterable<LogBatch>[];
+  /** What comes afterwards, without end. It may repeat records. */
+  follow?(): AsyncIterable<LogBatch>;
+  readings: Reading[];
+  /** Whether a replica still runs, where that is known. */
+  alive?: (instance: string) => boolean | undefined;
 }
 
 function parse(text: string): JsonObject | undefined {
@@ -64,7 +59,7 @@ function faultOf(value: JsonObject | undefined): string {
   return `${first?.instancePath.slice(1, 80) || 'it'} ${first?.keyword === 'pattern' ? 'is not in the expected form' : first?.message}`;
 }
 
-function takeApiEvent(value: JsonObject, reading: Reading, found: Found): string | undefined {
+function takeApiEvent(value: JsonObject, reading: Reading, found: LogBatch): string | undefined {
   const event = readApiEvent(value);
   if (!event) return "it is an API server's event without its id or times";
   // A watch that ends now may have begun long before this log did.
@@ -77,7 +72,7 @@ function takeApiEvent(value: JsonObject, reading: Reading, found: Found): string
 }
 
 /** Gives the fault of a line that should have been readable. */
-function take(line: string, reading: Reading, found: Found): string | undefined {
+function take(line: string, reading: Reading, found: LogBatch): string | undefined {
   if (line.length > MAX_LINE_LENGTH) return `it is longer than ${MAX_LINE_LENGTH / 1024 / 1024} MiB`;
   // What stands before the brace is a prefix, such as kubectl's pod name or timestamp.
   const start = line.indexOf('{');
@@ -103,10 +98,10 @@ async function* untilFailure(chunks: AsyncIterable<Buffer>, reading: Reading): A
 }
 
 /** Never rejects: what could not be read is noted in `reading`, and the rest still counts. */
-export async function* readLog(chunks: AsyncIterable<Buffer>, reading: Reading): AsyncGenerator<Found> {
+export async function* readLog(chunks: AsyncIterable<Buffer>, reading: Reading): AsyncGenerator<LogBatch> {
   const { unwrap, unfinished } = createUnwrapper();
 
-  function read(line: string | undefined, found: Found): void {
+  function read(line: string | undefined, found: LogBatch): void {
     const cause = line && take(line, reading, found);
     if (!cause) return;
     reading.unreadable++;
@@ -114,14 +109,16 @@ export async function* readLog(chunks: AsyncIterable<Buffer>, reading: Reading):
   }
 
   for await (const lines of linesOf(untilFailure(chunks, reading))) {
-    const found: Found = { entries: [], requests: [] };
+    const found: LogBatch = { entries: [], requests: [] };
     for (const line of lines) {
       reading.lines++;
       read(unwrap(line), found);
     }
     yield found;
   }
-  const found: Found = { entries: [], requests: [] };
+  const found: LogBatch = { entries: [], requests: [] };
   for (const line of unfinished()) read(line, found);
   yield found;
 }
+
+export type { LogBatch as Found };

@@ -1,11 +1,11 @@
-import type { Entry } from '../query/source.ts';
+import type { AuditEntry } from '../query/entry.ts';
 
 interface Head {
-  log: AsyncIterator<Entry[]>;
-  entries: Entry[];
+  log: AsyncIterator<AuditEntry[]>;
+  entries: AuditEntry[];
 }
 
-function byTime({ record: a }: Entry, { record: b }: Entry): number {
+function byTime({ record: a }: AuditEntry, { record: b }: AuditEntry): number {
   return a.time < b.time ? -1 : Number(a.time > b.time);
 }
 
@@ -20,7 +20,7 @@ async function refill(head: Head): Promise<boolean> {
 }
 
 /** Interleaves logs that are each in order of time, holding one batch of each. */
-export async function* mergeByTime(logs: readonly AsyncIterable<Entry[]>[]): AsyncGenerator<Entry[]> {
+export async function* mergeByTime(logs: readonly AsyncIterable<AuditEntry[]>[]): AsyncGenerator<AuditEntry[]> {
   if (logs.length === 1 && logs[0]) return yield* logs[0];
   let heads: Head[] = logs.map((log) => ({ log: log[Symbol.asyncIterator](), entries: [] }));
   try {

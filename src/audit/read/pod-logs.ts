@@ -1,15 +1,19 @@
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SourceFlags } from '../../cli/audit/options.ts';
-import { faultRemarks } from '../../cli/audit/remarks.ts';
-import { openCluster } from '../../cli/cluster-access.ts';
-import { remark } from '../../cli/output/terminal.ts';
 import type { Api } from '../../cluster/api.ts';
 import { type LogOptions, POD_SELECTOR, podLog, type WebhookPod, webhookPods } from '../../cluster/pod-logs.ts';
-import type { Logs } from './file-logs.ts';
-import { type Found, newReading, type Reading, readLog } from './log.ts';
+import { type LogBatch, type Logs, readLog } from './log.ts';
+import { faultRemarks, newReading, type Reading } from './reading.ts';
 
 const POLL_MS = 1000;
+
+export interface PodLogsOptions {
+  connect(): Api;
+  namespace: string;
+  follow?: boolean;
+  /** Told what goes wrong while the logs are followed. */
+  remark(text: string): void;
+}
 
 /** How far one pod's logs have been read. */
 interface Progress {
@@ -32,14 +36,7 @@ function logName({ name }: WebhookPod, { previous }: LogOptions): string {
   return `pod ${name}${previous ? ' (previous container)' : ''}`;
 }
 
-function remarkOnce(progress: Pick<Progress, 'lastRemark'>, text: string | undefined): void {
-  if (text && text !== progress.lastRemark) remark(text);
-  progress.lastRemark = text ?? progress.lastRemark;
-}
-
-export async function podLogs(flags: SourceFlags): Promise<Logs> {
-  const { webhookNamespace: namespace = 'kube-usher' } = flags;
-  const connect = (): Api => openCluster(flags);
+export async function podLogs({ connect, namespace, follow: follows, remark }: PodLogsOptions): Promise<Logs> {
   const api = connect();
   const pods = await webhookPods(api, namespace);
   if (!pods.length) {
@@ -51,7 +48,12 @@ export async function podLogs(flags: SourceFlags): Promise<Logs> {
   const progressByPod = new Map<string, Progress>();
   let following = false;
 
-  async function* readPart(pod: WebhookPod, options: LogOptions, progress: Progress): AsyncGenerator<Found> {
+  function remarkOnce(progress: Pick<Progress, 'lastRemark'>, text: string | undefined): void {
+    if (text && text !== progress.lastRemark) remark(text);
+    progress.lastRemark = text ?? progress.lastRemark;
+  }
+
+  async function* readPart(pod: WebhookPod, options: LogOptions, progress: Progress): AsyncGenerator<LogBatch> {
     const reading = newReading(logName(pod, options));
     if (!following) readings.push(reading);
     const running = !options.previous && pod.state === 'running';
@@ -65,7 +67,7 @@ export async function podLogs(flags: SourceFlags): Promise<Logs> {
     }
   }
 
-  async function* readPod(pod: WebhookPod): AsyncGenerator<Found> {
+  async function* readPod(pod: WebhookPod): AsyncGenerator<LogBatch> {
     const progress = progressByPod.get(pod.uid) ?? {};
     progressByPod.set(pod.uid, progress);
     const parts = partsToRead(pod, progress, following);
@@ -89,7 +91,7 @@ export async function podLogs(flags: SourceFlags): Promise<Logs> {
     }
   }
 
-  function follow(): AsyncIterable<Found> {
+  function follow(): AsyncIterable<LogBatch> {
     following = true;
     const merged = new PassThrough({ objectMode: true });
     void watchPods(merged);
@@ -99,7 +101,7 @@ export async function podLogs(flags: SourceFlags): Promise<Logs> {
   return {
     label: `the logs of the pods in ${namespace}`,
     present: pods.map(readPod),
-    follow: flags.follow ? follow : undefined,
+    follow: follows ? follow : undefined,
     readings,
     // While following, a container may end at any time after its last record.
     alive: (instance) => (following && alive.get(instance) ? undefined : alive.get(instance)),

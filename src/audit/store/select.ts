@@ -1,9 +1,9 @@
 // Turns a filter into SQL. Which facets match is decided by the same code that filters a file.
 
 import { type RawBuilder, type SqlBool, sql } from 'kysely';
+import type { AuditEntry } from '../query/entry.ts';
 import { type Facet, facetMatcher } from '../query/facet.ts';
 import type { Filter } from '../query/filter.ts';
-import type { Entry } from '../query/source.ts';
 import type { Db } from './database.ts';
 import { asKey, EVENT_FACET } from './schema.ts';
 
@@ -27,7 +27,7 @@ export interface PageRequest {
   after?: Cursor;
 }
 
-export type Placed = Entry & { cursor: Cursor };
+export type PagedEntry = AuditEntry & { cursor: Cursor };
 
 export function allOf(...conditions: (Condition | false | undefined)[]): Condition {
   return sql`${sql.join([sql`1 = 1`, ...conditions.filter(Boolean)], sql` and `)}`;
@@ -88,7 +88,7 @@ export async function select(db: Db, known: ReadonlyMap<number, Facet>, filter: 
   };
 }
 
-export async function readPage(db: Db, where: Condition, { order, limit, after }: PageRequest): Promise<Placed[]> {
+export async function readPage(db: Db, where: Condition, { order, limit, after }: PageRequest): Promise<PagedEntry[]> {
   const direction = sql.raw(order);
   const beyond = after && sql<SqlBool>`(time, position) ${sql.raw(order === 'asc' ? '>' : '<')} (${sql.join(after)})`;
   // The inner query reads only an index, so just the page's own rows are fetched.

@@ -2,8 +2,9 @@ import { sql } from 'kysely';
 import { type Continuity, continuityOf } from '../query/continuity.ts';
 import type { Filter } from '../query/filter.ts';
 import { settingsChanges } from '../query/settings-history.ts';
-import type { Period, Source, Stats } from '../query/source.ts';
+import type { AuditSource, Stats } from '../query/source.ts';
 import { createTally } from '../query/tally.ts';
+import type { Period } from '../query/time.ts';
 import { type Bucket, bucketsOf } from '../query/timeline.ts';
 import type { EventRecord } from '../record.ts';
 import { eachFacet } from './count.ts';
@@ -15,8 +16,8 @@ import {
   allOf,
   type Condition,
   facetReader,
+  type PagedEntry,
   type PageRequest,
-  type Placed,
   readPage,
   select,
   within,
@@ -27,9 +28,9 @@ const ROWS_PER_READ = 2000;
 
 export type Overview = Stats & { timeline: Bucket[] };
 
-export interface StoreSource extends Source {
+export interface StoreSource extends AuditSource {
   stats(filter: Filter): Promise<Overview>;
-  page(filter: Filter, request: PageRequest): Promise<Placed[]>;
+  page(filter: Filter, request: PageRequest): Promise<PagedEntry[]>;
 }
 
 /** `alive` says whether a replica still runs, where that is known. */

@@ -1,12 +1,12 @@
 import { counted, numeral } from '../../audit/query/format.ts';
-import { type Logs, openLogs } from '../../audit/read/file-logs.ts';
+import type { Logs } from '../../audit/read/log.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
 import { createLoader, type Loaded } from '../../audit/store/load.ts';
 import { parseLocation } from '../../audit/store/location.ts';
 import { addApiPeriod } from '../../audit/store/write.ts';
 import { print, progressLine, remark } from '../output/terminal.ts';
+import { openLogs, reportReadings } from './logs.ts';
 import type { SourceFlags } from './options.ts';
-import { reportReadings } from './remarks.ts';
 
 /** Where there is no terminal to redraw, such as in a Job's log. */
 const PLAIN_PROGRESS_MS = 10_000;

@@ -1,7 +1,7 @@
 import { csvOf } from '../../audit/query/csv.ts';
+import { type AuditEntry, isCall } from '../../audit/query/entry.ts';
 import { checkPeriod } from '../../audit/query/filter.ts';
 import { actingRules, shownName } from '../../audit/query/format.ts';
-import { type Entry, isCall } from '../../audit/query/source.ts';
 import { shortTime } from '../../audit/query/time.ts';
 import type { AuditRecord } from '../../audit/record.ts';
 import { printable } from '../../kube/format.ts';
@@ -16,7 +16,7 @@ const HEADER = ['TIME', 'ID', 'OUTCOME', 'KIND', 'NAMESPACE', 'NAME', 'USER', 'R
 const MAX_WIDTH = 64;
 const PADDING = Array.from({ length: MAX_WIDTH + 1 }, (_, width) => ' '.repeat(width + 2));
 
-function cellsOf({ record, request }: Entry): string[] {
+function cellsOf({ record, request }: AuditEntry): string[] {
   const time = shortTime(record.time);
   const id = record.id.slice(0, 8);
   if (!isCall(record))
@@ -44,7 +44,7 @@ function widen(widths: number[], row: readonly string[]): void {
 }
 
 /** Rows are printed as they come, so a column widens when it has to. */
-async function* tableOf(batches: AsyncIterable<Entry[]>): AsyncGenerator<string> {
+async function* tableOf(batches: AsyncIterable<AuditEntry[]>): AsyncGenerator<string> {
   const widths = HEADER.slice(0, -1).map(({ length }) => length);
   // Painting looks at the environment, which is too slow for every row of a file.
   const coloured = paint('bold', 'any') !== 'any';
@@ -70,7 +70,7 @@ async function* tableOf(batches: AsyncIterable<Entry[]>): AsyncGenerator<string>
 }
 
 /** Byte for byte as they were written, but for a terminal: JSON lets some of its control characters through. */
-async function* jsonOf(batches: AsyncIterable<Entry[]>): AsyncGenerator<string> {
+async function* jsonOf(batches: AsyncIterable<AuditEntry[]>): AsyncGenerator<string> {
   for await (const batch of batches) {
     yield `${batch.map(({ text }) => (process.stdout.isTTY ? printable(text) : text)).join('\n')}\n`;
   }

@@ -1,5 +1,5 @@
+import { type AuditEntry, isCall } from '../../audit/query/entry.ts';
 import { callFacts, objectText } from '../../audit/query/format.ts';
-import { type Entry, isCall } from '../../audit/query/source.ts';
 import { printable } from '../../kube/format.ts';
 import { findingLines, paintOutcome } from '../output/findings.ts';
 import { paint, print } from '../output/terminal.ts';
@@ -11,7 +11,7 @@ function factLines(facts: readonly [string, string][]): string[] {
   return facts.map(([name, value]) => `${paint('dim', `${name}:`.padEnd(13))}${printable(value)}`);
 }
 
-function linesOf({ record, request }: Entry): string[] {
+function linesOf({ record, request }: AuditEntry): string[] {
   if (isCall(record)) {
     const title = `${paint('bold', printable(objectText(record, request)))}: ${paintOutcome(record.outcome)}`;
     return [title, '', ...factLines(callFacts(record, request)), '', ...findingLines(record.findings, record.changes)];

@@ -1,11 +1,10 @@
 import { logSource } from '../../audit/query/log-source.ts';
 import type { Entry, Source } from '../../audit/query/source.ts';
-import { openLogs } from '../../audit/read/file-logs.ts';
 import type { Found } from '../../audit/read/log.ts';
 import { mergeByTime } from '../../audit/read/merge.ts';
 import { parseLocation, type StoreLocation } from '../../audit/store/location.ts';
+import { openLogs, reportReadings } from './logs.ts';
 import type { SourceFlags } from './options.ts';
-import { reportReadings } from './remarks.ts';
 
 /** The environment names a store only for a command that names no other source. */
 export function storeOf({

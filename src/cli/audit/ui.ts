@@ -1,6 +1,7 @@
 import { createServer } from 'node:http';
 import { fileURLToPath } from 'node:url';
-import { type Logs, openLogs } from '../../audit/read/file-logs.ts';
+import type { Logs } from '../../audit/read/log.ts';
+import { readingRemarks } from '../../audit/read/reading.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
 import { createLoader } from '../../audit/store/load.ts';
 import { TEMPORARY } from '../../audit/store/location.ts';
@@ -10,8 +11,8 @@ import { createUiApp, type UiSource } from '../../audit/ui/app.ts';
 import { listen } from '../../server/listener.ts';
 import { print, remark } from '../output/terminal.ts';
 import { load } from './import.ts';
+import { openLogs } from './logs.ts';
 import type { SourceFlags } from './options.ts';
-import { readingRemarks } from './remarks.ts';
 import { storeOf } from './source.ts';
 
 const HOST = '127.0.0.1';

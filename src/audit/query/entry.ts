@@ -1,0 +1,15 @@
+import type { ApiRequest } from '../read/api-event.ts';
+import type { AdmissionRecord, AuditRecord } from '../record.ts';
+
+/** A record, with what its source knows about it. */
+export interface AuditEntry {
+  record: AuditRecord;
+  /** The record as it was written. */
+  text: string;
+  /** What the API server's log says of the call, if that has been imported. */
+  request?: ApiRequest;
+}
+
+export function isCall(record: AuditRecord): record is AdmissionRecord {
+  return !('event' in record);
+}
