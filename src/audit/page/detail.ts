@@ -1,6 +1,6 @@
 import type { Change, Finding } from '../../admission/decision.ts';
+import { isCall } from '../query/entry.ts';
 import { callFacts, objectText } from '../query/format.ts';
-import { isCall } from '../query/source.ts';
 import type { ShownEntry } from '../ui/answers.ts';
 import { badge, type Child, h } from './dom.ts';
 

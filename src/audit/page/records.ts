@@ -1,5 +1,5 @@
+import { isCall } from '../query/entry.ts';
 import { actingRules, shownName } from '../query/format.ts';
-import { isCall } from '../query/source.ts';
 import type { Cursor } from '../store/select.ts';
 import type { RecordPage, ShownEntry } from '../ui/answers.ts';
 import { filterQuery, linkTo } from './address.ts';

@@ -1,13 +1,13 @@
 // What the server tells the page.
 
+import type { AuditEntry } from '../query/entry.ts';
 import type { Filter } from '../query/filter.ts';
-import type { Entry } from '../query/source.ts';
 import type { Cursor, PageRequest } from '../store/select.ts';
 import type { Overview, StoreSource } from '../store/store-source.ts';
 
 const PAGE_SIZE = 50;
 
-export type ShownEntry = Omit<Entry, 'text'>;
+export type ShownEntry = Omit<AuditEntry, 'text'>;
 
 /** Newest first. A cursor is there if more records lie that way. */
 export interface RecordPage {
@@ -22,7 +22,7 @@ export interface OverviewAnswer extends Overview {
   remarks: string[];
 }
 
-export function shown({ record, request }: Entry): ShownEntry {
+export function shown({ record, request }: AuditEntry): ShownEntry {
   return { record, request };
 }
 

@@ -1,13 +1,12 @@
 import { createServer } from 'node:http';
 import { fileURLToPath } from 'node:url';
-import type { Logs } from '../../audit/read/log.ts';
 import { readingRemarks } from '../../audit/read/reading.ts';
-import { type Database, openDatabase } from '../../audit/store/database.ts';
-import { createLoader } from '../../audit/store/load.ts';
+import { openDatabase } from '../../audit/store/database.ts';
 import { TEMPORARY } from '../../audit/store/location.ts';
 import { storeSource } from '../../audit/store/store-source.ts';
 import { createAccess } from '../../audit/ui/access.ts';
 import { createUiApp, type UiSource } from '../../audit/ui/app.ts';
+import { keepLoading } from '../../audit/ui/follow.ts';
 import { listen } from '../../server/listener.ts';
 import { print, remark } from '../output/terminal.ts';
 import { load } from './import.ts';
@@ -16,14 +15,6 @@ import type { SourceFlags } from './options.ts';
 import { storeOf } from './source.ts';
 
 const HOST = '127.0.0.1';
-
-async function keepLoading({ follow }: Logs, database: Database): Promise<void> {
-  const loader = createLoader(database);
-  for await (const found of follow?.() ?? []) {
-    await loader.add(found);
-    await loader.flush();
-  }
-}
 
 async function openSource(flags: SourceFlags): Promise<UiSource & { following?: () => Promise<void> }> {
   const location = storeOf(flags);
