@@ -21,6 +21,9 @@ export interface CallOptions {
   body?: Json;
   /** Default: JSON. A PATCH names its kind of patch here. */
   contentType?: string;
+  /** Default: JSON. A read of metadata alone names that form here. */
+  accept?: string;
+  headers?: Readonly<Record<string, string>>;
   timeoutMs?: number;
 }
 
@@ -47,8 +50,10 @@ export interface Api {
   /** A list, a page at a time. */
   pages(path: string, query?: Query): AsyncGenerator<{ items: JsonObject[]; resourceVersion: string }>;
   /** The body of a GET as it arrives, such as a pod's log. Only its start is timed. */
-  stream(path: string, query?: Query): Promise<IncomingMessage>;
+  stream(path: string, query?: Query, options?: Pick<CallOptions, 'headers' | 'timeoutMs'>): Promise<IncomingMessage>;
   watch: Watch['watch'];
+  /** The API server's clock in epoch milliseconds, to about a second. Undefined until it has answered once. */
+  serverTime(): number | undefined;
   close(): void;
 }
 
@@ -79,6 +84,8 @@ export function connect(credentials: Credentials): Api {
   const transport = server.startsWith('http:') ? http : https;
   const pool = new transport.Agent({ keepAlive: true, maxSockets: MAX_CONNECTIONS });
   const watcher = new Watch(credentials);
+  /** The last Date header, less the monotonic clock when it came. */
+  let clockOffset: number | undefined;
 
   async function send(
     method: string,
@@ -86,14 +93,15 @@ export function connect(credentials: Credentials): Api {
     options: CallOptions,
     signal: AbortSignal,
   ): Promise<IncomingMessage> {
-    const { query, body, contentType = 'application/json' } = options;
+    const { query, body, contentType = 'application/json', accept = 'application/json, */*' } = options;
     const payload = body === undefined ? '' : JSON.stringify(body);
     const headers = {
-      accept: 'application/json, */*',
+      accept,
       'content-type': contentType,
       // Node works this out for a POST, but would send the body of a DELETE without it.
       'content-length': Buffer.byteLength(payload),
       'user-agent': 'kube-usher',
+      ...options.headers,
     };
     const settings: https.RequestOptions = { method, headers, signal };
     await credentials.applyToHTTPSOptions(settings);
@@ -119,6 +127,7 @@ export function connect(credentials: Credentials): Api {
   ): Promise<IncomingMessage> {
     for (;;) {
       const response = await send(method, path, options, signal);
+      clockOffset = Date.parse(`${response.headers.date}`) - performance.now() || clockOffset;
       if ((response.statusCode ?? 0) < 300) return response;
       const failure = await failureOf(response);
       if (failure.status !== 429) throw failure;
@@ -167,8 +176,10 @@ export function connect(credentials: Credentials): Api {
         yield { items: listAt(page, ['items']) as JsonObject[], resourceVersion };
       }
     },
-    stream: (path, query) => timed(DEFAULT_TIMEOUT_MS, (signal) => succeed('GET', path, { query }, signal)),
+    stream: (path, query, options) =>
+      timed(options?.timeoutMs ?? DEFAULT_TIMEOUT_MS, (signal) => succeed('GET', path, { ...options, query }, signal)),
     watch: (...watchArguments) => watcher.watch(...watchArguments),
+    serverTime: () => clockOffset && clockOffset + performance.now(),
     close: () => pool.destroy(),
   };
 }
