@@ -1,11 +1,8 @@
 // The webhook reaches a real API server through a proxy that causes faults.
 
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import https from 'node:https';
+import type { ServerResponse } from 'node:http';
+import { Agent } from 'node:https';
 import type { Socket } from 'node:net';
-import { join } from 'node:path';
 import { pino } from 'pino';
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/cluster/api.ts';
@@ -13,12 +10,13 @@ import { credentialsFromFiles } from '../../src/cluster/kubeconfig.ts';
 import { startReflector } from '../../src/cluster/reflector.ts';
 import { nameOf } from '../../src/kube/metadata.ts';
 import { create, createNodes, describeCluster } from '../harness/cluster-suite.ts';
-import { collectionPath, job, node, OS, operation, taskGroup } from '../harness/objects.ts';
-import { until } from '../harness/processes.ts';
+import { request } from '../harness/http.ts';
+import { collectionPath, job, node, OS, operation, review, taskGroup } from '../harness/objects.ts';
 import { NEW } from '../harness/programs.ts';
 import { installCrds, type Serving, startWebhook } from '../harness/usher.ts';
+import { type Fault, type FaultyProxy, startFaultyProxy } from './faulty-proxy.ts';
 
-type Fault = (request: IncomingMessage, response: ServerResponse, pass: () => void) => void;
+const MUTATING = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/kube-usher';
 
 const answering =
   (code: number): Fault =>
@@ -40,9 +38,9 @@ describeCluster('a troubled API server', NEW, (cluster) => {
   const seen = { paths: [] as string[], sockets: new Set<Socket>(), mostSockets: 0 };
   const watches = new Set<ServerResponse>();
   let fault: Fault | undefined;
-  let proxy: https.Server;
+  let proxy: FaultyProxy;
   let webhook: Serving;
-  const throughProxy = () => cluster.kubeconfigFor(undefined, `https://127.0.0.1:${proxy.address().port}`);
+  const throughProxy = () => cluster.kubeconfigFor(undefined, proxy.url);
   const dryRun = (body) => cluster.call('POST', `${collectionPath(body)}?dryRun=All`, { body });
   const osFor = async (nodeSelector = {}) =>
     (await dryRun(job('a', { pod: { nodeSelector } }))).body.spec.template.spec.nodeSelector?.[OS];
@@ -62,24 +60,12 @@ describeCluster('a troubled API server', NEW, (cluster) => {
   }
 
   beforeAll(async () => {
-    const [ca, cert, key] = ['ca.crt', 'tls.crt', 'tls.key'].map((name) => readFileSync(join(cluster.dir, name)));
-    const agent = new https.Agent({ keepAlive: true, ca });
-    proxy = https.createServer({ cert, key }, (request, response) => {
-      const { url, method, headers, socket } = request;
+    proxy = await startFaultyProxy(cluster, (request, response, pass) => {
+      const { url, socket } = request;
       if (url.includes('watch=')) watches.add(response);
       else if (/operations|accessreviews|namespaces\/default/.test(url)) note(url, socket);
-      const pass = () =>
-        request
-          .pipe(
-            https.request(cluster.url + url, { method, headers, agent }, (answer) => {
-              response.writeHead(answer.statusCode, answer.headers).flushHeaders();
-              answer.on('error', () => response.destroy()).pipe(response);
-            }),
-          )
-          .on('error', () => response.destroy());
       (fault ?? pass)(request, response, pass);
     });
-    await once(proxy.listen(0, '127.0.0.1'), 'listening');
     await installCrds(cluster);
     await create(cluster, operation('up'));
     await createNodes(cluster, [node('linux', 'linux')]);
@@ -90,7 +76,7 @@ describeCluster('a troubled API server', NEW, (cluster) => {
   });
   afterAll(async () => {
     await webhook?.stop('SIGKILL');
-    proxy?.close().closeAllConnections();
+    proxy?.close();
   });
 
   test('a Job that names no owner costs no request', async () => {
@@ -98,12 +84,26 @@ describeCluster('a troubled API server', NEW, (cluster) => {
     expect([await osFor(), seen.paths]).toEqual(['linux', []]);
   });
 
-  // The benchmark shows that it is in time. Here, a machine busy with other tests may need a second try.
-  test('a burst of 200 groups is filled over a few connections', async () => {
-    const creating = (index: number) =>
-      until('a group', () => create(cluster, taskGroup(`burst-${index}`, { owner: 'up' })));
-    const groups = await Promise.all(Array.from({ length: 200 }, (_, index) => creating(index)));
-    expect(groups.filter(({ metadata }) => metadata.ownerReferences?.[0].name === 'up')).toHaveLength(200);
+  // Each review is sent once, with the longest timeout there is. The benchmark shows that a burst fits in the usual one.
+  test('a burst of 200 groups is filled at the first try, by shared reads over a few connections', async () => {
+    const owners = await Promise.all(Array.from({ length: 10 }, (_, index) => create(cluster, operation(`o${index}`))));
+    const { body } = await cluster.call('GET', MUTATING);
+    const { url, caBundle } = body.webhooks[0].clientConfig;
+    const agent = new Agent({ ca: atob(caBundle), keepAlive: true });
+    onTestFinished(() => agent.destroy());
+    const post = (object) =>
+      request(`${url}?timeout=30s`, { agent, body: review(object, { userInfo: { groups: ['system:masters'] } }) });
+    // With the connections open beforehand, the reviews arrive together.
+    await Promise.all(Array.from({ length: 200 }, () => post(job('a'))));
+    fault = (_request, _response, pass) => setTimeout(pass, 100);
+    seen.paths.length = 0;
+
+    const wanted = Array.from({ length: 200 }, (_, index) => owners[index % owners.length].metadata);
+    const answers = await Promise.all(wanted.map(({ name }) => post(taskGroup('burst', { owner: name }))));
+    expect(answers.map(({ body }) => atob(body.response.patch ?? ''))).toEqual(
+      wanted.map(({ uid }) => expect.stringContaining(uid)),
+    );
+    expect(seen.paths.length).toBeLessThan(200);
     expect(seen.mostSockets).toBeLessThanOrEqual(8);
   });
 
@@ -118,8 +118,9 @@ describeCluster('a troubled API server', NEW, (cluster) => {
 
   test('a watch whose history has expired is listed afresh', async () => {
     let expired = false;
+    // No watch of nodes ever gets through, so only a list can bring the new one.
     fault = (request, response, pass) => {
-      if (!/nodes\?.*watch=/.test(request.url) || expired) return pass();
+      if (!/nodes\?.*watch=/.test(request.url)) return pass();
       expired = true;
       return response.write(`${JSON.stringify({ type: 'ERROR', object: { code: 410, message: 'too old' } })}\n`);
     };
@@ -156,8 +157,18 @@ describeCluster('a troubled API server', NEW, (cluster) => {
     await expect.poll(() => nodes.items().has('unannounced')).toBe(true);
   });
 
+  test("the API server's time is taken from its answers", async () => {
+    const api = connect(credentialsFromFiles([throughProxy()]));
+    onTestFinished(api.close);
+    const date = 'Tue, 01 Mar 2050 12:00:00 GMT';
+    fault = (_request, response) => response.writeHead(200, { date }).end('{}');
+    expect(api.serverTime()).toBeUndefined();
+    await api.call('GET', '/version');
+    expect(new Date(api.serverTime()).toISOString()).toMatch(/^2050-03-01T12:00/);
+  });
+
   test('afterwards, facts and look-ups recover', async () => {
-    proxy.closeAllConnections();
+    proxy.dropConnections();
     await noticesNewNode('afterwards');
     expect((await dryRun(taskGroup('a', { owner: 'up' }))).status).toBe(201);
   });

@@ -3,17 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { certificatesIn } from '../../src/pki/inspect.ts';
 import { DAY_MS, issueLeaf } from '../../src/pki/issue.ts';
+import { startFaultyProxy } from '../cluster/faulty-proxy.ts';
 import { createNodes, describeCluster } from '../harness/cluster-suite.ts';
 import { request } from '../harness/http.ts';
 import { job, node, review } from '../harness/objects.ts';
-import { freePort, until } from '../harness/processes.ts';
+import { until } from '../harness/processes.ts';
 import { helmProgram, NEW } from '../harness/programs.ts';
 import type { Serving } from '../harness/usher.ts';
 import {
   accountKubeconfig,
   type Deployment,
   encoded,
-  forwarder,
   HOST,
   helmInstall,
   MUTATING,
@@ -217,15 +217,17 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
     });
 
     test('a replica whose watches are broken still answers to a new token', async () => {
-      const port = await freePort();
-      const link = forwarder(() => Number(new URL(cluster.url).port));
-      await link.listen('127.0.0.1', port);
-      const kubeconfig = await accountKubeconfig(cluster, 'kube-usher', `https://127.0.0.1:${port}`);
+      let isBroken = false;
+      // Once broken, no list, watch or periodic pass gets through. Only a read of the token's Secret does.
+      const link = await startFaultyProxy(cluster, ({ url }, _response, pass) => {
+        if (!isBroken || url === secretPath('kube-usher-token')) pass();
+      });
+      const kubeconfig = await accountKubeconfig(cluster, 'kube-usher', link.url);
       const pod = await deployment.startPod('--kubeconfig', kubeconfig, '--rotation-overlap=3600');
       deployment.endpoints.pop();
       await untilSettled();
-      // Its watches break, and it can only start them again after a pause.
-      for (const socket of link.sockets) socket.destroy();
+      isBroken = true;
+      link.dropConnections();
       const token = 'a'.repeat(32);
       const previous = (await tokens()).token ?? '';
       const ca = (await tls())['ca.crt'];
