@@ -1,55 +1,17 @@
-import type { Change, Decision, Finding, Outcome } from '../admission/decision.ts';
+import type * as z from 'zod';
+import type { Decision } from '../admission/decision.ts';
 import type { AdmissionRequest } from '../admission/review.ts';
 import { type Json, textAt } from '../kube/json.ts';
 import { controllerOf, nameOf, uidOf } from '../kube/metadata.ts';
 import type { Phase } from '../policy/rule.ts';
-import type { SettingValues } from '../policy/settings.ts';
+import type { callSchema, eventSchema, headerSchema } from './record-schema.ts';
 
 export const RECORD_VERSION = 1;
 
-/** What every record starts with. */
-export interface RecordHeader {
-  v: typeof RECORD_VERSION;
-  id: string;
-  time: string;
-  /** The host's name and a random suffix for this run. `seq` counts from 1 within it. */
-  instance: string;
-  seq: number;
-  /** The hash of the settings in force. */
-  settings: string;
-}
-
+export type RecordHeader = z.infer<typeof headerSchema>;
 /** One call from the API server. It says what we answered, not that the object was stored. */
-export interface AdmissionRecord extends RecordHeader {
-  phase: Phase;
-  requestUid: string;
-  user: { username: string; groups: string[] };
-  operation: string;
-  dryRun: boolean;
-  kind: string;
-  subresource?: string;
-  namespace?: string;
-  name?: string;
-  generateName?: string;
-  uid?: string;
-  /** The object's controller, such as a CronJob. */
-  owner?: { kind: string; name: string; uid?: string };
-  clusterVersion: string;
-  outcome: Outcome;
-  /** An `error` may have been admitted or refused. */
-  allowed: boolean;
-  findings: Finding[];
-  changes: readonly Change[];
-}
-
-export interface EventRecord extends RecordHeader {
-  event: 'start' | 'settings' | 'stop';
-  /** The product's version. */
-  version: string;
-  failClosed: boolean;
-  config: SettingValues;
-}
-
+export type AdmissionRecord = z.infer<typeof callSchema>;
+export type EventRecord = z.infer<typeof eventSchema>;
 export type AuditRecord = AdmissionRecord | EventRecord;
 
 export interface Call {
@@ -59,7 +21,7 @@ export interface Call {
   clusterVersion: string;
 }
 
-/** No valid name is longer. Mutating hooks are called before the API server checks that. */
+/** No valid name is longer. Mutating webhooks are called before the API server checks that. */
 const MAX_NAME_LENGTH = 253;
 
 function bounded(name: string | undefined): string | undefined {
@@ -72,19 +34,19 @@ function ownerOf(reference: Json | undefined): AdmissionRecord['owner'] {
   return { kind: field('kind') ?? '', name: field('name') ?? '', uid: field('uid') };
 }
 
-/** Holds only what identifies the object and what a rule touched or judged. A call with nothing to say is `skipped`. */
+/** Keeps only the object's identity and the fields that rules changed or checked, never the whole object. */
 export function admissionRecord(
-  stamp: RecordHeader,
+  header: RecordHeader,
   { phase, request, decision, clusterVersion }: Call,
 ): AdmissionRecord {
   const { object, userInfo } = request;
   return {
-    v: stamp.v,
-    id: stamp.id,
-    time: stamp.time,
-    instance: stamp.instance,
-    seq: stamp.seq,
-    settings: stamp.settings,
+    v: header.v,
+    id: header.id,
+    time: header.time,
+    instance: header.instance,
+    seq: header.seq,
+    settings: header.settings,
     phase,
     requestUid: request.uid,
     user: { username: userInfo.username ?? '', groups: userInfo.groups ?? [] },
@@ -101,6 +63,6 @@ export function admissionRecord(
     outcome: decision.outcome ?? 'skipped',
     allowed: !decision.refusal,
     findings: decision.findings,
-    changes: decision.changes,
+    changes: [...decision.changes],
   };
 }

@@ -24,18 +24,7 @@ export interface Trail {
   close(): Promise<void>;
 }
 
-/** Under load many records share a millisecond, and formatting one costs as much as a rule. */
-function createClock(): () => string {
-  let [formatted, text] = [0, ''];
-  return () => {
-    const now = Date.now();
-    if (now !== formatted) [formatted, text] = [now, new Date(now).toISOString()];
-    return text;
-  };
-}
-
 export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
-  const timeNow = createClock();
   let seq = 0;
   let open: { batch: Batch; written: Promise<void> } | undefined;
   // A sink that has overrun the wait is not waited for again until it catches up.
@@ -89,7 +78,7 @@ export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
     stamp: (settings) => ({
       v: RECORD_VERSION,
       id: randomUUID(),
-      time: timeNow(),
+      time: new Date().toISOString(),
       instance,
       seq: ++seq,
       settings,

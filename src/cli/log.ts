@@ -1,6 +1,6 @@
 import { type Logger, pino } from 'pino';
 
-/** Past this, a reader that has stalled would cost memory without limit. */
+/** Lines are dropped once this many bytes wait for a reader that has stalled. */
 const MAX_BUFFERED = 1024 * 1024;
 
 /** Diagnostics go to stderr, since stdout is for audit records and results. */

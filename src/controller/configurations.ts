@@ -4,25 +4,25 @@ import type { Api } from '../cluster/api.ts';
 import { at, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
 import type { Phase } from '../policy/rule.ts';
 import { PHASES } from '../policy/webhook-entries.ts';
-import { configurationsPath, type Location, NAME } from './installation.ts';
+import { configurationsPath, NAME, type WebhookLocation } from './installation.ts';
 
 export interface Configuration {
   phase: Phase;
   object: JsonObject;
 }
 
-/** What a caller needs. `caBundle` is in PEM, and absent when someone else writes it. */
-export interface Access {
+/** What the API server needs in order to call us. `caBundle` is PEM, and absent when someone else writes it. */
+export interface ClientAccess {
   token: string;
   caBundle?: string;
 }
 
 /** An entry that calls us. `token` and `caBundle` are empty when it lacks them. */
-export interface Entry extends Required<Access> {
+export interface RegisteredEntry extends Required<ClientAccess> {
   name: string;
 }
 
-/** Those that exist. */
+/** Returns those of our two webhook configurations that exist. */
 export async function readConfigurations(api: Api): Promise<Configuration[]> {
   const found = await Promise.all(
     PHASES.map(async (phase) => ({ phase, object: await api.find(`${configurationsPath(phase)}/${NAME}`) })),
@@ -30,8 +30,8 @@ export async function readConfigurations(api: Api): Promise<Configuration[]> {
   return found.filter((each): each is Configuration => each.object !== undefined);
 }
 
-/** Absent when the entry calls someone else, who must never be sent the token. */
-function pathOf(clientConfig: Json | undefined, { namespace, url }: Location): string | undefined {
+/** Returns undefined if the entry calls someone else, who must never be sent the token. */
+function pathOf(clientConfig: Json | undefined, { namespace, url }: WebhookLocation): string | undefined {
   if (url) {
     const called = textAt(clientConfig, ['url']) ?? '';
     return called.startsWith(`${url}/`) ? called.slice(url.length) : undefined;
@@ -41,7 +41,7 @@ function pathOf(clientConfig: Json | undefined, { namespace, url }: Location): s
   return isOurs ? (textAt(service, ['path']) ?? '') : undefined;
 }
 
-export function entriesOf({ phase, object }: Configuration, location: Location): Entry[] {
+export function entriesOf({ phase, object }: Configuration, location: WebhookLocation): RegisteredEntry[] {
   return listAt(object, ['webhooks']).flatMap((webhook) => {
     const path = pathOf(at(webhook, ['clientConfig']), location);
     if (path === undefined) return [];
@@ -53,7 +53,7 @@ export function entriesOf({ phase, object }: Configuration, location: Location):
   });
 }
 
-export function clientConfigFor(phase: Phase, { url }: Location, { token, caBundle }: Access): JsonObject {
+export function clientConfigFor(phase: Phase, { url }: WebhookLocation, { token, caBundle }: ClientAccess): JsonObject {
   const path = `/${phase}/${token}`;
   return {
     ...(url ? { url: url + path } : { service: { path } }),
@@ -61,12 +61,12 @@ export function clientConfigFor(phase: Phase, { url }: Location, { token, caBund
   };
 }
 
-/** Gives whether it wrote. Fails with a conflict if the configuration has changed since it was read. */
+/** Returns true if it had to write. Fails with a conflict if the configuration has changed since it was read. */
 export async function repair(
   api: Api,
   configuration: Configuration,
-  location: Location,
-  access: Access,
+  location: WebhookLocation,
+  access: ClientAccess,
 ): Promise<boolean> {
   const { phase, object } = configuration;
   const webhooks = entriesOf(configuration, location)

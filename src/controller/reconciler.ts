@@ -1,4 +1,4 @@
-// Keeps the Secrets filled and fresh, and the webhook configurations in step with them. No replica leads.
+// Keeps the Secrets filled and fresh, and the webhook configurations in step with them. There is no leader.
 
 import type { Logger } from 'pino';
 import { type Api, hasStatus } from '../cluster/api.ts';
@@ -9,21 +9,21 @@ import { certificatesFromData, certificatesToData, nextCertificates } from '../p
 import { nextTokens, redactTokens } from '../pki/tokens.ts';
 import { PHASES } from '../policy/webhook-entries.ts';
 import {
-  type Access,
+  type ClientAccess,
   type Configuration,
-  type Entry,
   entriesOf,
+  type RegisteredEntry,
   readConfigurations,
   repair,
 } from './configurations.ts';
 import {
   configurationsPath,
   hostOf,
-  type Location,
   NAME,
   secretsPath,
   TLS_SECRET,
   TOKEN_SECRET,
+  type WebhookLocation,
 } from './installation.ts';
 import { reconcileLoop } from './reconcile-loop.ts';
 import { ROTATE, sharedSecret } from './shared-secret.ts';
@@ -33,11 +33,11 @@ const MAX_PERIOD_MS = 30_000;
 const MAX_CONFLICTS = 20;
 
 export interface ReconcilerOptions {
-  location: Location;
-  /** How long each stage of a rotation stands before the next. */
+  location: WebhookLocation;
+  /** How long each stage of a rotation lasts. */
   overlapMs: number;
-  /** Set when the certificates are someone else's. Gives the bundle to register, if that is left to us. */
-  foreignCa?(): string | undefined;
+  /** Set when someone else issues the certificates. Returns the CA bundle, if we are the one to register it. */
+  externalCa?(): string | undefined;
   onCertificates(): void;
   log: Logger;
 }
@@ -45,20 +45,20 @@ export interface ReconcilerOptions {
 export interface Reconciler {
   acceptsToken: SharedToken['accepts'];
   certificates(): ServingPair;
-  access(): Access;
-  /** Whether both configurations were there, and called us, at the last look. */
+  access(): ClientAccess;
+  /** True if both configurations existed, and called us, in the last pass. */
   isRegistered(): boolean;
-  /** Seconds since everything was last found or put in order. */
+  /** Seconds since the last successful pass. */
   ageSeconds(): number;
   /** Replaces the token and publishes it, so call it once TLS is served. From then on it runs by itself. */
   start(): Promise<void>;
   wake(): void;
-  /** Ends all writing. New tokens and certificates are still taken up. */
+  /** Ends all writing. New tokens and certificates are still loaded. */
   stop(): void;
 }
 
-/** Says whether it has been shown one state, and no other, for this long. It needs no two clocks to agree. */
-function steadiness(durationMs: number): (state: string | undefined) => boolean {
+/** The returned function is true once `state` has been unchanged for `durationMs`, by the monotonic clock. */
+function stabilityTimer(durationMs: number): (state: string | undefined) => boolean {
   let seen: { state: string | undefined; since: number } | undefined;
   return (state) => {
     if (!seen || seen.state !== state) seen = { state, since: performance.now() };
@@ -68,7 +68,7 @@ function steadiness(durationMs: number): (state: string | undefined) => boolean 
 
 /** Resolves once the Secrets are filled and read. */
 export async function createReconciler(api: Api, options: ReconcilerOptions): Promise<Reconciler> {
-  const { location, overlapMs, foreignCa, onCertificates, log } = options;
+  const { location, overlapMs, externalCa, onCertificates, log } = options;
   const { namespace } = location;
   const token = sharedToken(api, namespace, log);
   const tls = sharedSecret(api, {
@@ -79,16 +79,16 @@ export async function createReconciler(api: Api, options: ReconcilerOptions): Pr
     onChange: onCertificates,
     log,
   });
-  const [tokenIsSteady, tlsIsSteady] = [steadiness(overlapMs), steadiness(overlapMs)];
+  const [tokenIsStable, tlsIsStable] = [stabilityTimer(overlapMs), stabilityTimer(overlapMs)];
   let stage: 'loading' | 'starting' | 'running' = 'loading';
   let isRegistered: boolean | undefined;
   let confirmedAt = Date.now();
 
-  async function advanceToken(entries: Entry[], mayCreate: boolean): Promise<string> {
+  async function advanceToken(entries: RegisteredEntry[], mayCreate: boolean): Promise<string> {
     const registered = entries.map((entry) => entry.token);
     const { current } = await token.advance((tokens, asked) => {
       const isPublished = registered.every((each) => each === tokens?.current);
-      const settled = tokenIsSteady(isPublished ? tokens?.current : undefined);
+      const settled = tokenIsStable(isPublished ? tokens?.current : undefined);
       const replace = stage === 'starting' || asked !== undefined;
       return nextTokens(tokens, { now: new Date(), replace, settled, registered });
     }, mayCreate);
@@ -96,18 +96,18 @@ export async function createReconciler(api: Api, options: ReconcilerOptions): Pr
     return current;
   }
 
-  async function advanceCertificates(entries: Entry[], mayCreate: boolean): Promise<string | undefined> {
-    if (foreignCa) return foreignCa();
+  async function advanceCertificates(entries: RegisteredEntry[], mayCreate: boolean): Promise<string | undefined> {
+    if (externalCa) return externalCa();
     const { ca } = await tls.advance((current, asked) => {
       if (asked && asked !== 'ca' && asked !== 'leaf') log.warn(`ignoring ${ROTATE}: expected "leaf" or "ca"`);
       const isPublished = current && entries.every(({ caBundle }) => caBundle === current.ca);
-      const settled = tlsIsSteady(isPublished ? current.ca + current.cert : undefined);
+      const settled = tlsIsStable(isPublished ? current.ca + current.cert : undefined);
       return nextCertificates(current, { now: new Date(), host: hostOf(location), settled, asked });
     }, mayCreate);
     return ca;
   }
 
-  async function publish(configurations: Configuration[], access: Access): Promise<void> {
+  async function publish(configurations: Configuration[], access: ClientAccess): Promise<void> {
     for (const each of configurations) {
       if (await repair(api, each, location, access)) log.info({ phase: each.phase }, 'updated the registration');
     }
@@ -162,12 +162,12 @@ export async function createReconciler(api: Api, options: ReconcilerOptions): Pr
   await Promise.all([
     ...PHASES.map((phase) => watch(configurationsPath(phase), NAME)),
     watch(secretsPath(namespace), TOKEN_SECRET, token.observe),
-    !foreignCa && watch(secretsPath(namespace), TLS_SECRET, tls.observe),
+    !externalCa && watch(secretsPath(namespace), TLS_SECRET, tls.observe),
   ]);
   return {
     acceptsToken: token.accepts,
     certificates: tls.current,
-    access: () => ({ token: token.current().current, caBundle: foreignCa ? foreignCa() : tls.current().ca }),
+    access: () => ({ token: token.current().current, caBundle: externalCa ? externalCa() : tls.current().ca }),
     isRegistered: () => isRegistered === true,
     ageSeconds: () => (Date.now() - confirmedAt) / 1000,
     async start() {

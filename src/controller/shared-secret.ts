@@ -13,7 +13,7 @@ export const ROTATE = 'kube-usher.io/rotate';
 export interface SharedSecretOptions<T> {
   namespace: string;
   name: string;
-  /** Gives nothing for data that cannot be used. */
+  /** Returns undefined if the data is empty or damaged. */
   fromData(data: Record<string, string>): T | undefined;
   toData(value: T): Record<string, string>;
   onChange(value: T): void;
@@ -23,10 +23,10 @@ export interface SharedSecretOptions<T> {
 export interface SharedSecret<T> {
   /** The last usable content. Throws before there is any. */
   current(): T;
-  /** Takes in the Secret as a watch or a read showed it. */
+  /** Updates the local copy from a watch event or a read. */
   observe(secret: JsonObject | undefined): void;
   refresh(timeoutMs: number): Promise<void>;
-  /** Reads it, and stores and gives what `next` makes of it. Fails with a conflict if another wrote first. */
+  /** Reads the Secret, then stores and returns `next(value)`. Fails with a conflict if another replica wrote first. */
   advance(next: (value: T | undefined, asked?: string) => T | Promise<T>, mayCreate: boolean): Promise<T>;
 }
 
@@ -39,13 +39,13 @@ export function sharedSecret<T>(api: Api, options: SharedSecretOptions<T>): Shar
   const { namespace, name, fromData, toData, onChange, log } = options;
   const path = `${secretsPath(namespace)}/${name}`;
   let known: T | undefined;
-  /** Helm and GitOps tools know their objects by these. */
-  let marks: JsonObject = {};
+  /** Labels and annotations to restore with the Secret: Helm and GitOps tools recognise their objects by them. */
+  let ownership: JsonObject = {};
 
   function observe(secret: JsonObject | undefined): T | undefined {
     if (!secret) return undefined;
     const annotations = Object.fromEntries(textEntriesAt(secret, ANNOTATIONS).filter(([key]) => key !== ROTATE));
-    marks = { labels: at(secret, LABELS), annotations };
+    ownership = { labels: at(secret, LABELS), annotations };
     const value = fromData(secretData(secret));
     if (value && !isDeepStrictEqual(value, known)) {
       known = value;
@@ -59,7 +59,7 @@ export function sharedSecret<T>(api: Api, options: SharedSecretOptions<T>): Shar
     return api.call('PATCH', path, {
       query: { fieldManager: NAME },
       contentType: 'application/apply-patch+yaml',
-      body: { apiVersion: 'v1', kind: 'Secret', metadata: { name, ...marks } },
+      body: { apiVersion: 'v1', kind: 'Secret', metadata: { name, ...ownership } },
     });
   }
 

@@ -3,7 +3,7 @@
 import { type Api, hasStatus } from '../cluster/api.ts';
 import { at, listAt } from '../kube/json.ts';
 import { type Installation, PHASES, webhookEntries } from '../policy/webhook-entries.ts';
-import { type Access, clientConfigFor, readConfigurations } from './configurations.ts';
+import { type ClientAccess, clientConfigFor, readConfigurations } from './configurations.ts';
 import { CONFIGURATION_KINDS, configurationsPath, NAME } from './installation.ts';
 
 /** Makes sure that no installation inside the cluster would be disturbed, and that the namespace exists. */
@@ -18,7 +18,12 @@ export async function prepareForUrl(api: Api, namespace: string): Promise<void> 
   });
 }
 
-export async function registerUrl(api: Api, url: string, access: Access, installation: Installation): Promise<void> {
+export async function registerUrl(
+  api: Api,
+  url: string,
+  access: ClientAccess,
+  installation: Installation,
+): Promise<void> {
   for (const phase of PHASES) {
     const clientConfig = clientConfigFor(phase, { url, namespace: installation.namespace }, access);
     const webhooks = webhookEntries(phase, installation).map((entry) => ({ ...entry, clientConfig }));

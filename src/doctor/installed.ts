@@ -3,7 +3,7 @@
 import type { ClusterFlags } from '../cli/flags.ts';
 import type { Api } from '../cluster/api.ts';
 import { type Configuration, readConfigurations } from '../controller/configurations.ts';
-import { type Location, NAME } from '../controller/installation.ts';
+import { NAME, type WebhookLocation } from '../controller/installation.ts';
 import { at, type Json, listAt, textAt } from '../kube/json.ts';
 import { readTextFile } from '../manifest/text-file.ts';
 import { parseSettings } from '../policy/parse-settings.ts';
@@ -16,7 +16,7 @@ export interface DoctorFlags extends ClusterFlags {
   failClosed?: boolean;
 }
 
-export interface Installed extends Installation, Location {
+export interface Installed extends Installation, WebhookLocation {
   api: Api;
   configurations: Configuration[];
   /** The Deployment's pod spec and our container in it. Absent for a webhook outside the cluster. */

@@ -1,6 +1,6 @@
 // Whether the API server would accept our certificate, and we its token.
 
-import { type Entry, entriesOf } from '../controller/configurations.ts';
+import { entriesOf, type RegisteredEntry } from '../controller/configurations.ts';
 import { hostOf, secretsPath, TLS_SECRET, TOKEN_SECRET } from '../controller/installation.ts';
 import { secretData } from '../controller/shared-secret.ts';
 import { at, listAt, textAt } from '../kube/json.ts';
@@ -12,7 +12,7 @@ import type { Installed } from './installed.ts';
 
 const WARNING_DAYS = 14;
 
-function entries(installed: Installed): Entry[] {
+function entries(installed: Installed): RegisteredEntry[] {
   return installed.configurations.flatMap((each) => entriesOf(each, installed));
 }
 

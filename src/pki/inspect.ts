@@ -2,7 +2,7 @@
 
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
-import type { Pair } from './issue.ts';
+import type { KeyPair } from './issue.ts';
 
 /** Every certificate in a PEM text. Throws if there is none, or if one is damaged. */
 export function certificatesIn(pem: string): [X509Certificate, ...X509Certificate[]] {
@@ -37,7 +37,7 @@ export function servesHost(certificate: X509Certificate, host: string): boolean 
 }
 
 /** Whether the key belongs to the first certificate. False when either cannot be read. */
-export function isPair({ cert, key }: Pair): boolean {
+export function isPair({ cert, key }: KeyPair): boolean {
   try {
     return certificatesIn(cert)[0].checkPrivateKey(createPrivateKey(key));
   } catch {
@@ -45,7 +45,7 @@ export function isPair({ cert, key }: Pair): boolean {
   }
 }
 
-/** Why a client that trusts `bundle` would refuse this chain from `host`, if it would. */
+/** Returns why a client that trusts `bundle` would refuse this chain from `host`, or undefined if it would accept it. */
 export function distrust(chain: string, bundle: string, host: string, now: Date): string | undefined {
   const links = certificatesIn(chain);
   const [leaf] = links;

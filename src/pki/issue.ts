@@ -10,7 +10,7 @@ export const LEAF_LIFETIME_MS = 365 * DAY_MS;
 const BACKDATE_MS = 60 * 60 * 1000;
 
 /** A certificate and its private key, in PEM. */
-export interface Pair {
+export interface KeyPair {
   cert: string;
   key: string;
 }
@@ -24,7 +24,7 @@ interface Profile {
   commonName: string;
   extensions: object[];
   /** Absent for a self-signed certificate. */
-  issuer?: Pair;
+  issuer?: KeyPair;
 }
 
 /** Go refuses a serial number that is negative, or that starts with a needless zero byte. */
@@ -34,7 +34,7 @@ function serialNumber(): string {
   return bytes.toString('hex');
 }
 
-async function issue({ commonName, extensions, issuer }: Profile, { now, lifetimeMs }: Validity): Promise<Pair> {
+async function issue({ commonName, extensions, issuer }: Profile, { now, lifetimeMs }: Validity): Promise<KeyPair> {
   // node-forge would generate the key in JavaScript, and signs only with RSA.
   const { publicKey, privateKey } = await promisify(generateKeyPair)('rsa', {
     modulusLength: 2048,
@@ -58,7 +58,7 @@ async function issue({ commonName, extensions, issuer }: Profile, { now, lifetim
   return { cert: forge.pki.certificateToPem(cert).replaceAll('\r\n', '\n'), key: privateKey };
 }
 
-export function issueCa(validity: Validity): Promise<Pair> {
+export function issueCa(validity: Validity): Promise<KeyPair> {
   const extensions = [
     { name: 'basicConstraints', critical: true, cA: true },
     { name: 'keyUsage', critical: true, keyCertSign: true, cRLSign: true },
@@ -68,7 +68,7 @@ export function issueCa(validity: Validity): Promise<Pair> {
 }
 
 /** A serving certificate for these DNS names and IP addresses. */
-export function issueLeaf(issuer: Pair, hosts: readonly string[], validity: Validity): Promise<Pair> {
+export function issueLeaf(issuer: KeyPair, hosts: readonly string[], validity: Validity): Promise<KeyPair> {
   const altNames = hosts.map((host) => (isIP(host) ? { type: 7, ip: host } : { type: 2, value: host }));
   const extensions = [
     { name: 'basicConstraints', critical: true, cA: false },
@@ -80,7 +80,7 @@ export function issueLeaf(issuer: Pair, hosts: readonly string[], validity: Vali
 }
 
 /** What a TLS listener needs, and the CA by which its clients trust it. */
-export interface ServingPair extends Pair {
+export interface ServingPair extends KeyPair {
   ca: string;
 }
 

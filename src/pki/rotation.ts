@@ -1,4 +1,4 @@
-// The life of the shared certificates. The stage of a rotation is read off the certificates, so any replica can go on.
+// Certificate rotation. Its stage is derived from the certificates alone, so any replica can take the next step.
 
 import { certificatesIn, distrust, expiryOf, hostsOf, isIssuedBy, isPair, isValidAt, servesHost } from './inspect.ts';
 import { CA_LIFETIME_MS, issueCa, issueLeaf, LEAF_LIFETIME_MS, type ServingPair } from './issue.ts';
@@ -10,10 +10,10 @@ export interface Certificates extends ServingPair {
   caKey: string;
 }
 
-export interface Circumstances {
+export interface RotationOptions {
   now: Date;
   host: string;
-  /** These certificates, with their CAs published, have stood long enough for every replica and API server to know. */
+  /** True once these certificates have been published long enough for every replica and API server to have them. */
   settled: boolean;
   /** What an administrator asked to have replaced. */
   asked?: string;
@@ -23,7 +23,7 @@ export function certificatesToData({ ca, caKey, cert, key }: Certificates): Reco
   return { 'ca.crt': ca, 'ca.key': caKey, 'tls.crt': cert, 'tls.key': key };
 }
 
-/** Gives nothing for a Secret that is empty or damaged. */
+/** Returns undefined if the Secret is empty or damaged. */
 export function certificatesFromData(data: Record<string, string>): Certificates | undefined {
   const { 'ca.crt': ca = '', 'ca.key': caKey = '', 'tls.crt': cert = '', 'tls.key': key = '' } = data;
   if (!isPair({ cert, key }) || !isPair({ cert: ca, key: caKey })) return undefined;
@@ -40,7 +40,7 @@ async function withNewLeaf(
   return { ca, caKey, ...(await issueLeaf(signer, hosts, { now, lifetimeMs: LEAF_LIFETIME_MS })) };
 }
 
-async function nextLeaf(current: Certificates, { now, host, settled, asked }: Circumstances): Promise<Certificates> {
+async function nextLeaf(current: Certificates, { now, host, settled, asked }: RotationOptions): Promise<Certificates> {
   const [signer, ...older] = certificatesIn(current.ca);
   const [leaf] = certificatesIn(current.cert);
   const isDue = asked === 'leaf' || expiryOf(leaf).getTime() - now.getTime() < LEAF_RENEWAL_MS;
@@ -52,16 +52,16 @@ async function nextLeaf(current: Certificates, { now, host, settled, asked }: Ci
   return isSwitched && settled && older.length ? { ...current, ca: signer.toString() } : current;
 }
 
-/** One step: publish a new CA beside the old, switch the leaf, or drop the old CA. Gives `current` if none is due. */
+/** One step: publish a new CA beside the old, switch the leaf, or drop the old CA. Returns `current` if none is due. */
 export async function nextCertificates(
   current: Certificates | undefined,
-  circumstances: Circumstances,
+  options: RotationOptions,
 ): Promise<Certificates> {
-  const { now, host, asked } = circumstances;
+  const { now, host, asked } = options;
   if (current && asked !== 'ca') {
     const [signer] = certificatesIn(current.ca);
     const outlivesLeaf = expiryOf(signer).getTime() - now.getTime() > LEAF_LIFETIME_MS;
-    if (isValidAt(signer, now) && outlivesLeaf) return nextLeaf(current, circumstances);
+    if (isValidAt(signer, now) && outlivesLeaf) return nextLeaf(current, options);
   }
   const { cert, key: caKey } = await issueCa({ now, lifetimeMs: CA_LIFETIME_MS });
   if (!current) return withNewLeaf({ ca: cert, caKey }, [host], now);

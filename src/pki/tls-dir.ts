@@ -49,7 +49,7 @@ export function checkTlsFiles(dir: string, files: ServingPair, now: Date): Servi
   return files;
 }
 
-/** The hosts of a set that has expired and is wholly of our own making, so that replacing it loses nothing. */
+/** Returns the certificate's hosts if it has expired and we issued both it and its CA, so it is safe to replace. */
 export function hostsToRenew(files: ServingPair, now: Date): string[] | undefined {
   if (!isPair(files) || !files.ca.includes('BEGIN CERTIFICATE')) return undefined;
   const [leaf] = certificatesIn(files.cert);

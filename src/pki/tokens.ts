@@ -15,7 +15,7 @@ export interface Tokens {
   issued: Date;
 }
 
-export interface TokenCircumstances {
+export interface TokenRotationOptions {
   now: Date;
   replace: boolean;
   /** The current token has been registered long enough for every API server to know. */
@@ -37,15 +37,15 @@ export function tokensToData({ current, previous, issued }: Tokens): Record<stri
   return { token: current, previous: previous.join('\n'), issued: issued.toISOString() };
 }
 
-/** Gives nothing for a Secret that is empty or damaged. */
+/** Returns undefined if the Secret is empty or damaged. */
 export function tokensFromData({ token, previous = '', issued = '' }: Record<string, string>): Tokens | undefined {
   if (!isToken(token)) return undefined;
   return { current: token, previous: previous.split('\n').filter(isToken), issued: new Date(Date.parse(issued) || 0) };
 }
 
-/** Gives `tokens` itself when nothing is due. */
-export function nextTokens(tokens: Tokens | undefined, circumstances: TokenCircumstances): Tokens {
-  const { now, replace, settled, registered } = circumstances;
+/** Returns `tokens` itself if no change is due. */
+export function nextTokens(tokens: Tokens | undefined, options: TokenRotationOptions): Tokens {
+  const { now, replace, settled, registered } = options;
   if (tokens && !replace && now.getTime() - tokens.issued.getTime() < LIFETIME_MS) {
     return settled && tokens.previous.length ? { ...tokens, previous: [] } : tokens;
   }

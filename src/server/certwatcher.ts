@@ -1,4 +1,4 @@
-// TLS files that someone else keeps. A bad one is an error at start; later it leaves the last good one in force.
+// Reloads TLS files when they change. A bad file is an error at start; later, the last good one stays in use.
 
 import type { Logger } from 'pino';
 import { readTextFile } from '../manifest/text-file.ts';

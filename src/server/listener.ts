@@ -5,7 +5,7 @@ import { type AddressInfo, isIPv6, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SecureContextOptions } from 'node:tls';
 import type { Express } from 'express';
-import type { Pair } from '../pki/issue.ts';
+import type { KeyPair } from '../pki/issue.ts';
 import type { Live } from './reload.ts';
 
 /** Above the 90 s for which the API server keeps an idle connection, so that it is the one to close it. */
@@ -26,7 +26,7 @@ export function formatAddress({ host, port }: Address): string {
 }
 
 export interface TlsServerOptions {
-  pair: Live<Pair>;
+  pair: Live<KeyPair>;
   /** When set, a caller without a certificate from this CA does not get past the handshake. */
   clientCa?: Live<string>;
   maxConnectionAgeMs: number;
@@ -89,7 +89,7 @@ export function createTlsServer(app: Express, { pair, clientCa, maxConnectionAge
   return { server, drain };
 }
 
-/** Gives the address in use, which differs for port 0. `flag` names the option to change when listening fails. */
+/** Returns the address in use, which differs for port 0. `flag` names the option to change when listening fails. */
 export async function listen(server: Server, address: Address, flag: string): Promise<Address> {
   // With no host, Node takes every address of both families, and does without IPv6 where there is none.
   const host = address.host === '::' ? undefined : address.host;

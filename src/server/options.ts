@@ -1,9 +1,10 @@
-import type { RetentionFlags } from '../cli/audit/retention-option.ts';
-import type { ClusterFlags } from '../cli/flags.ts';
+import type { Logger } from 'pino';
 import type { ClusterVersion } from '../kube/version.ts';
 import type { Address } from './listener.ts';
 
-export interface ServeOptions extends ClusterFlags, RetentionFlags {
+export interface ServeOptions {
+  kubeconfig?: string;
+  context?: string;
   listen: Address;
   healthListen: Address;
   namespace?: string;
@@ -20,4 +21,13 @@ export interface ServeOptions extends ClusterFlags, RetentionFlags {
   config?: string;
   auditFile?: string;
   auditStore?: string;
+  /** In milliseconds. 0 keeps everything. */
+  auditRetention?: number;
+}
+
+/** What the command passes in besides the flags. */
+export interface ServeContext {
+  version: string;
+  log: Logger;
+  env: NodeJS.ProcessEnv;
 }

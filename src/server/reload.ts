@@ -3,7 +3,7 @@ const POLL_MS = 500;
 /** A value that can be replaced while we run. */
 export interface Live<T> {
   current(): T;
-  /** Called after another value has come into force. */
+  /** Called after the value has been replaced. */
   onChange(listener: () => void): void;
 }
 
@@ -19,7 +19,7 @@ export interface ReloadOptions {
 
 /**
  * Polls, since file events miss the symlink swap by which the kubelet updates a mounted volume. New content counts once
- * it has been read twice, so that a file caught half written is never taken. Gives the function that stops it.
+ * it has been read twice, so that a file caught half written is never taken. Returns a stop function.
  */
 export function reloadOnChange({ read, initial, onChange, onError }: ReloadOptions): () => void {
   let handled = initial;

@@ -12,6 +12,7 @@ export interface RuntimeInputs {
   settings: LiveSettings;
   metrics: Metrics;
   log: Logger;
+  env: NodeJS.ProcessEnv;
 }
 
 /** What differs between a webhook that stands alone and one that serves a cluster. */

@@ -2,8 +2,6 @@ import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createEngine } from '../admission/engine.ts';
 import type { EventRecord } from '../audit/record.ts';
-import { createLog } from '../cli/log.ts';
-import { VERSION } from '../cli/version.ts';
 import { podNamespace } from '../cluster/pod.ts';
 import { createAdmissionApp } from './admission-app.ts';
 import { watchClientCa } from './certwatcher.ts';
@@ -11,7 +9,7 @@ import { createHealthApp } from './health-app.ts';
 import { createTlsServer, formatAddress, listen } from './listener.ts';
 import { createMetrics } from './metrics.ts';
 import { openTrail } from './open-trail.ts';
-import type { ServeOptions } from './options.ts';
+import type { ServeContext, ServeOptions } from './options.ts';
 import type { Runtime, RuntimeInputs } from './runtime.ts';
 import { watchSettings } from './settings-watcher.ts';
 import { reportServer } from './state-metrics.ts';
@@ -22,7 +20,7 @@ const MAX_FLUSH_MS = 10_000;
 async function runtimeOf(inputs: RuntimeInputs): Promise<Runtime> {
   const { kubeconfig, context, url, objects } = inputs.flags;
   if (context && !kubeconfig) throw new Error('--context needs --kubeconfig');
-  if (kubeconfig || (process.env.KUBERNETES_SERVICE_HOST && podNamespace() && !objects)) {
+  if (kubeconfig || (inputs.env.KUBERNETES_SERVICE_HOST && podNamespace() && !objects)) {
     if (objects) throw new Error('--objects is for running standalone; with a cluster, the facts come from it');
     return (await import('./with-cluster.ts')).withCluster(inputs);
   }
@@ -30,9 +28,8 @@ async function runtimeOf(inputs: RuntimeInputs): Promise<Runtime> {
   return (await import('./standalone.ts')).standalone(inputs);
 }
 
-export async function serve(flags: ServeOptions): Promise<void> {
+export async function serve(flags: ServeOptions, { version, log, env }: ServeContext): Promise<void> {
   const { failClosed = false } = flags;
-  const log = createLog();
   const metrics = createMetrics();
   const settings = watchSettings(flags.config, metrics.registry, log);
   const clientCa = flags.clientCa === undefined ? undefined : watchClientCa(flags.clientCa, log);
@@ -53,14 +50,14 @@ export async function serve(flags: ServeOptions): Promise<void> {
     flags.healthListen,
     '--health-listen',
   );
-  const runtime = await runtimeOf({ flags, settings, metrics, log });
+  const runtime = await runtimeOf({ flags, settings, metrics, log, env });
   const { facts, pair, acceptsToken } = runtime;
-  reportServer(metrics.registry, { version: VERSION, clusterVersion: () => facts.version().text, pair: pair.current });
+  reportServer(metrics.registry, { version, clusterVersion: () => facts.version().text, pair: pair.current });
 
   const trail = await openTrail(flags, metrics, log);
   const recordEvent = (event: EventRecord['event']): Promise<void> => {
     const { hash, values } = settings.current();
-    return trail.write({ ...trail.stamp(hash), event, version: VERSION, failClosed, config: values });
+    return trail.write({ ...trail.stamp(hash), event, version, failClosed, config: values });
   };
   const engine = createEngine({ failClosed });
   const app = createAdmissionApp({ engine, facts, settings: settings.current, acceptsToken, trail, metrics, log });

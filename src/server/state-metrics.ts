@@ -4,15 +4,15 @@ import { Gauge, type Registry } from 'prom-client';
 import { certificatesIn, expiryOf } from '../pki/inspect.ts';
 import type { ServingPair } from '../pki/issue.ts';
 
-interface Reading {
+interface LabelledGauge {
   name: string;
   help: string;
   label: string;
-  /** By the label's value. Values that it no longer gives disappear. */
+  /** Samples by label value. A label value that is no longer returned disappears from the scrape. */
   read(): Record<string, number>;
 }
 
-function report(registry: Registry, { name, help, label, read }: Reading): void {
+function report(registry: Registry, { name, help, label, read }: LabelledGauge): void {
   new Gauge({
     name,
     help,

@@ -40,7 +40,7 @@ export async function withCluster({ flags, settings, metrics, log }: RuntimeInpu
       location: { namespace, url },
       overlapMs: flags.rotationOverlap * 1000,
       // Behind the Service, whoever issues the certificates also writes the bundle.
-      foreignCa: files && (() => (url && files.current().ca) || undefined),
+      externalCa: files && (() => (url && files.current().ca) || undefined),
       onCertificates() {
         for (const listener of listeners) listener();
       },

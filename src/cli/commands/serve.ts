@@ -3,6 +3,8 @@ import type { Address } from '../../server/listener.ts';
 import { serve } from '../../server/serve.ts';
 import { retentionOption } from '../audit/retention-option.ts';
 import { clusterVersionOption, contextOption, kubeconfigOption, parseNamespace, repeatable } from '../flags.ts';
+import { createLog } from '../log.ts';
+import { VERSION } from '../version.ts';
 
 const MAX_SECONDS = 3600;
 
@@ -74,4 +76,4 @@ Examples:
   usher serve --objects examples/facts.yaml
   usher serve --kubeconfig dev.yaml --url https://127.0.0.1:8443`,
   )
-  .action(serve);
+  .action((flags) => serve(flags, { version: VERSION, log: createLog(), env: process.env }));
