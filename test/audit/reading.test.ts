@@ -83,24 +83,6 @@ describe('what looks like a record but cannot be read is counted', () => {
   });
 });
 
-test('records that repeat an earlier one but for a field or two read as JSON.parse reads them', async () => {
-  const variations = [
-    {},
-    { name: undefined },
-    { name: '' },
-    { name: 'a"b' },
-    { uid: 'u' },
-    { name: undefined, uid: 'u' },
-    { generateName: 'g-' },
-    { dryRun: true },
-  ];
-  const lines = [1, 2, 3].flatMap((seq) => variations.map((more) => JSON.stringify(call(seq, more))));
-  const twice = (seq: number) => JSON.stringify(call(seq)).replace(/}$/, ',"seq":4}');
-  const all = [...lines, twice(4), twice(5), ...[...sampleTrail(200)].map((record) => JSON.stringify(record))];
-  const { entries } = await read(all.join('\n'), 4096);
-  expect(entries.map(({ record }) => record)).toStrictEqual(all.map((line) => JSON.parse(line)));
-});
-
 test('gzip that is cut short gives what it has, and says so', async () => {
   const { texts, failure } = await read(gzipSync(jsonLines(RECORDS)).subarray(0, -4));
   expect([texts, failure]).toEqual([LINES, 'the gzip data is damaged: unexpected end of file']);

@@ -25,7 +25,6 @@ export function shownName({ name, generateName }: AdmissionRecord, request?: Api
 
 /** The rules that acted, or else those that skipped. */
 export function actingRules({ findings, outcome }: AdmissionRecord): string[] {
-  if (findings.length === 1) return findings.map(({ rule }) => rule);
   const acting = findings.filter((finding) => outcome === 'skipped' || finding.outcome !== 'skipped');
   return [...new Set(acting.map(({ rule }) => rule))];
 }

@@ -36,9 +36,7 @@ function emptyGroup(): Group {
 }
 
 function increase(counts: Map<string, number>, name: string, count: number): void {
-  const earlier = counts.get(name);
-  // A name may be a slice of a log's chunk, all of which a key would keep in memory.
-  counts.set(earlier === undefined ? structuredClone(name) : name, (earlier ?? 0) + count);
+  counts.set(name, (counts.get(name) ?? 0) + count);
 }
 
 function join(group: Group, { namespace = '', user }: Facet, count: number): void {

@@ -1,4 +1,4 @@
-import { accessSync, closeSync, constants, createReadStream, openSync, readSync, statSync } from 'node:fs';
+import { accessSync, constants, createReadStream, statSync } from 'node:fs';
 import { unpacked } from './gzip.ts';
 import { type Logs, readLog } from './log.ts';
 import { newReading } from './reading.ts';
@@ -16,23 +16,8 @@ function checkReadable(file: string): void {
   }
 }
 
-/** A stream would hand each read to another thread and wait for it, which costs more than reading. */
-async function* chunksOf(file: string): AsyncGenerator<Buffer> {
-  const fd = openSync(file, 'r');
-  try {
-    for (;;) {
-      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-      const length = readSync(fd, chunk);
-      if (!length) return;
-      yield chunk.subarray(0, length);
-    }
-  } finally {
-    closeSync(fd);
-  }
-}
-
 async function* bytesOf(file: string): AsyncGenerator<Buffer> {
-  yield* unpacked(file === '-' ? process.stdin : statSync(file).isFile() ? chunksOf(file) : createReadStream(file));
+  yield* unpacked(file === '-' ? process.stdin : createReadStream(file, { highWaterMark: CHUNK_BYTES }));
 }
 
 /** `-` is standard input. */

@@ -9,7 +9,6 @@ import { type AuditRecord, RECORD_VERSION } from '../record.ts';
 import { type ApiRequest, isApiEvent, readApiEvent } from './api-event.ts';
 import { linesOf, MAX_LINE_LENGTH } from './lines.ts';
 import type { Reading } from './reading.ts';
-import { reusingRepeats } from './repeats.ts';
 import { createUnwrapper } from './runtime-lines.ts';
 
 /** A key that only a record or an API server's event has, perhaps inside a quoted string; or a record's first bytes. */
@@ -42,12 +41,6 @@ function parse(text: string): JsonObject | undefined {
   }
 }
 
-const readRecord = reusingRepeats((text) => {
-  // An API server's event is large, and should be parsed only once.
-  const value = text.startsWith('{"kind":"Event","apiVersion":"audit.') ? undefined : parse(text);
-  return value && fitsSchema(value) ? value : undefined;
-});
-
 /** Never quotes the line. */
 function faultOf(value: JsonObject | undefined): string {
   if (!value) return 'it is cut short, or not one JSON object on one line';
@@ -78,15 +71,12 @@ function take(line: string, reading: Reading, found: LogBatch): string | undefin
   const start = line.indexOf('{');
   const text = start < 0 ? '' : line.slice(start).trimEnd();
   const glued = start > 0 && RECORD_LIKE.test(line.slice(0, start));
-  const record = text && !glued ? readRecord(text) : undefined;
-  if (record) {
-    reading.records++;
-    found.entries.push({ record, text });
-    return undefined;
-  }
-  if (!RECORD_LIKE.test(line)) return undefined;
-  const value = glued ? undefined : parse(text);
-  return value && isApiEvent(value) ? takeApiEvent(value, reading, found) : faultOf(value);
+  const value = text && !glued ? parse(text) : undefined;
+  if (value && isApiEvent(value)) return takeApiEvent(value, reading, found);
+  if (!fitsSchema(value)) return RECORD_LIKE.test(line) ? faultOf(value) : undefined;
+  reading.records++;
+  found.entries.push({ record: value, text });
+  return undefined;
 }
 
 async function* untilFailure(chunks: AsyncIterable<Buffer>, reading: Reading): AsyncGenerator<Buffer> {
