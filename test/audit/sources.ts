@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import type { Filter } from '../../src/audit/query/filter.ts';
-import type { Source } from '../../src/audit/query/source.ts';
+import type { AuditSource } from '../../src/audit/query/source.ts';
 import type { AuditRecord } from '../../src/audit/record.ts';
 import { openDatabase } from '../../src/audit/store/database.ts';
 import type { Purpose } from '../../src/audit/store/dialects.ts';
@@ -31,7 +31,7 @@ export function entriesOf(records: readonly AuditRecord[]) {
   return records.map((record) => ({ record, text: JSON.stringify(record) }));
 }
 
-export async function listed(source: Source, filter: Filter = {}) {
+export async function listed(source: AuditSource, filter: Filter = {}) {
   const records: AuditRecord[] = [];
   for await (const batch of source.entries(filter)) records.push(...batch.map(({ record }) => record));
   return records;

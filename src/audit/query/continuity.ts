@@ -1,10 +1,9 @@
-// Whether anything is missing. Only a filter's period applies: leaving records out must not make a gap.
+// Finds missing records. Of a filter only the period applies, since a record that is filtered out is not missing.
 
 import type { EventRecord } from '../record.ts';
 import { type Filter, overlaps } from './filter.ts';
-import type { Period } from './source.ts';
-import type { Span } from './spans.ts';
-import { isoTime } from './time.ts';
+import type { SeqRange } from './seq-ranges.ts';
+import { isoTime, type Period } from './time.ts';
 
 export interface Gap {
   instance: string;
@@ -31,8 +30,8 @@ export interface Continuity {
   unstopped: Unstopped[];
 }
 
-export interface Known {
-  spans: ReadonlyMap<string, readonly Span[]>;
+export interface ContinuityInput {
+  ranges: ReadonlyMap<string, readonly SeqRange[]>;
   events: readonly EventRecord[];
   /** What retention has removed is not missing. */
   expiredBefore?: number;
@@ -47,9 +46,9 @@ export function missingIn(gaps: readonly Gap[]): number {
   return gaps.reduce((sum, { firstSeq, lastSeq }) => sum + lastSeq - firstSeq + 1, 0);
 }
 
-function gapsOf(instance: string, spans: readonly Span[]): Gap[] {
-  return spans.flatMap(({ first, firstTime }, index) => {
-    const previous = spans[index - 1];
+function gapsOf(instance: string, ranges: readonly SeqRange[]): Gap[] {
+  return ranges.flatMap(({ first, firstTime }, index) => {
+    const previous = ranges[index - 1];
     const firstSeq = (previous?.last ?? 0) + 1;
     if (first === firstSeq) return [];
     return [
@@ -64,10 +63,10 @@ function gapsOf(instance: string, spans: readonly Span[]): Gap[] {
   });
 }
 
-function unstoppedOf({ spans, events, alive }: Known): Unstopped[] {
+function unstoppedOf({ ranges, events, alive }: ContinuityInput): Unstopped[] {
   const stopped = new Set(events.filter(({ event }) => event === 'stop').map(({ instance }) => instance));
   const starts = events.filter(({ event }) => event === 'start');
-  return [...spans].flatMap(([instance, runs]) => {
+  return [...ranges].flatMap(([instance, runs]) => {
     const end = runs.at(-1);
     const running = alive?.(instance);
     if (!end || running || stopped.has(instance)) return [];
@@ -78,19 +77,19 @@ function unstoppedOf({ spans, events, alive }: Known): Unstopped[] {
   });
 }
 
-function coverageOf({ spans, expiredBefore = -Infinity }: Known): Period | undefined {
-  const times = [...spans.values()].flat().flatMap(({ firstTime, lastTime }) => [firstTime, lastTime]);
+function coverageOf({ ranges, expiredBefore = -Infinity }: ContinuityInput): Period | undefined {
+  const times = [...ranges.values()].flat().flatMap(({ firstTime, lastTime }) => [firstTime, lastTime]);
   const [first, last] = [times.sort((a, b) => a - b)[0], times.at(-1)];
   if (first === undefined || last === undefined) return undefined;
   return { first: isoTime(Math.max(first, expiredBefore)), last: isoTime(Math.max(last, expiredBefore)) };
 }
 
-export function continuityOf(known: Known, filter: Filter): Continuity {
+export function continuityOf(known: ContinuityInput, filter: Filter): Continuity {
   const expired = known.expiredBefore === undefined ? '' : isoTime(known.expiredBefore);
   return {
     covers: coverageOf(known),
-    gaps: [...known.spans]
-      .flatMap(([instance, spans]) => gapsOf(instance, spans))
+    gaps: [...known.ranges]
+      .flatMap(([instance, ranges]) => gapsOf(instance, ranges))
       .filter(({ after, before }) => (after ?? before) >= expired && overlaps(filter, after, before))
       .sort((a, b) => a.before.localeCompare(b.before)),
     unstopped: unstoppedOf(known)

@@ -4,23 +4,28 @@ import { type Continuity, continuityOf } from './continuity.ts';
 import { type AuditEntry, isCall } from './entry.ts';
 import { entryMatcher } from './facet.ts';
 import type { Filter } from './filter.ts';
+import { addRange, type SeqRange } from './seq-ranges.ts';
 import { settingsChanges } from './settings-history.ts';
 import type { AuditSource } from './source.ts';
-import { addSpan, type Span } from './spans.ts';
 import { createTally } from './tally.ts';
 
 const MAX_FOUND = 10;
 
 /** Answers in one pass, with memory for gaps and events but not for calls. A record that comes twice counts once. */
 export function logSource(batches: AsyncIterable<AuditEntry[]>, alive?: Logs['alive']): AuditSource {
-  const spans = new Map<string, Span[]>();
+  const ranges = new Map<string, SeqRange[]>();
   const events: EventRecord[] = [];
 
   function isNew({ record }: AuditEntry): boolean {
     const { instance, seq } = record;
     const time = Date.parse(record.time);
-    if (!spans.has(instance)) spans.set(instance, []);
-    const added = addSpan(spans.get(instance) as Span[], { first: seq, last: seq, firstTime: time, lastTime: time });
+    if (!ranges.has(instance)) ranges.set(instance, []);
+    const added = addRange(ranges.get(instance) as SeqRange[], {
+      first: seq,
+      last: seq,
+      firstTime: time,
+      lastTime: time,
+    });
     if (added && !isCall(record)) events.push(record);
     return added;
   }
@@ -32,7 +37,7 @@ export function logSource(batches: AsyncIterable<AuditEntry[]>, alive?: Logs['al
     }
   }
 
-  const continuity = async (filter: Filter): Promise<Continuity> => continuityOf({ spans, events, alive }, filter);
+  const continuity = async (filter: Filter): Promise<Continuity> => continuityOf({ ranges, events, alive }, filter);
 
   return {
     entries: (filter) => matching(entryMatcher(filter)),

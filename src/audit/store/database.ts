@@ -1,5 +1,5 @@
 import { Kysely, sql } from 'kysely';
-import { ENGINES, type Engine, type Purpose } from './dialects.ts';
+import { type Purpose, SQL_ENGINES, type SqlEngine } from './dialects.ts';
 import { describeFailure, StoreError, type StoreLocation } from './location.ts';
 import { MIGRATIONS, type Tables } from './schema.ts';
 
@@ -24,11 +24,11 @@ async function recordedVersion(db: Db): Promise<number> {
   return refuseNewer(row?.version ?? 0);
 }
 
-async function versionOf(db: Db, { findMigrations }: Engine): Promise<number> {
+async function versionOf(db: Db, { findMigrations }: SqlEngine): Promise<number> {
   return (await sql.raw(findMigrations).execute(db)).rows.length ? recordedVersion(db) : 0;
 }
 
-function transact<T>(pool: Db, { beginWriting }: Engine, work: (db: Db) => Promise<T>): Promise<T> {
+function transact<T>(pool: Db, { beginWriting }: SqlEngine, work: (db: Db) => Promise<T>): Promise<T> {
   return pool.connection().execute(async (db) => {
     try {
       for (const statement of beginWriting) await sql.raw(statement).execute(db);
@@ -42,7 +42,7 @@ function transact<T>(pool: Db, { beginWriting }: Engine, work: (db: Db) => Promi
   });
 }
 
-async function migrate(db: Db, engine: Engine): Promise<void> {
+async function migrate(db: Db, engine: SqlEngine): Promise<void> {
   await sql`create table if not exists usher_migrations (version integer primary key, time bigint not null)`.execute(
     db,
   );
@@ -54,7 +54,7 @@ async function migrate(db: Db, engine: Engine): Promise<void> {
   }
 }
 
-async function prepare(db: Db, engine: Engine, purpose: Purpose): Promise<void> {
+async function prepare(db: Db, engine: SqlEngine, purpose: Purpose): Promise<void> {
   const version = await versionOf(db, engine);
   if (version === MIGRATIONS.length) return;
   if (purpose !== 'read') return transact(db, engine, (connection) => migrate(connection, engine));
@@ -63,7 +63,7 @@ async function prepare(db: Db, engine: Engine, purpose: Purpose): Promise<void> 
 }
 
 export async function openDatabase(location: StoreLocation, purpose: Purpose): Promise<Database> {
-  const engine = ENGINES[location.dialect];
+  const engine = SQL_ENGINES[location.dialect];
   let opened: Db | undefined;
   try {
     const db = new Kysely<Tables>({ dialect: await engine.connect(location.address, purpose) });

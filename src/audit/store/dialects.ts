@@ -9,19 +9,19 @@ import type { ColumnTypes } from './schema.ts';
 /** `read` never creates or alters anything. `serve` gives up sooner than `import`, and keeps less in memory. */
 export type Purpose = 'read' | 'import' | 'serve';
 
-export interface Engine {
+export interface SqlEngine {
   types: ColumnTypes;
   connect(address: string, purpose: Purpose): Promise<Dialect>;
   /** Starts a transaction that no other writer runs beside. */
   beginWriting: string[];
-  /** Gives a row if the store has been set up. */
+  /** A query that returns a row if the store has been set up. */
   findMigrations: string;
 }
 
 /** "usher" in ASCII. */
 const WRITE_LOCK = 0x7573686572;
 
-/** Two processes that do this to a new file at once would deadlock, so SQLite fails one without waiting. */
+/** When two processes switch a new file to WAL at once, SQLite ignores the busy timeout and fails one. It retries. */
 async function enterWalMode(database: { exec(sql: string): unknown }, attempts = 10): Promise<void> {
   try {
     database.exec('pragma page_size = 8192; pragma journal_mode = wal');
@@ -80,7 +80,7 @@ async function connectPostgres(connectionString: string, purpose: Purpose): Prom
   return new PostgresDialect({ pool });
 }
 
-export const ENGINES: Readonly<Record<'sqlite' | 'postgres', Engine>> = {
+export const SQL_ENGINES: Readonly<Record<'sqlite' | 'postgres', SqlEngine>> = {
   sqlite: {
     types: { serialKey: 'integer primary key', bytewise: 'text' },
     connect: connectSqlite,

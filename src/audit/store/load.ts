@@ -1,4 +1,4 @@
-import type { Found } from '../read/log.ts';
+import type { LogBatch } from '../read/log.ts';
 import type { Database } from './database.ts';
 import { addApiRequests, addRecords } from './write.ts';
 
@@ -16,13 +16,13 @@ export interface Loaded {
 export interface Loader {
   loaded: Loaded;
   /** Writes once enough has gathered. */
-  add(found: Found): Promise<void>;
+  add(found: LogBatch): Promise<void>;
   flush(): Promise<void>;
 }
 
 export function createLoader(database: Database): Loader {
   const loaded: Loaded = { records: 0, newRecords: 0, requests: 0, newRequests: 0 };
-  let gathered: Found = { entries: [], requests: [] };
+  let gathered: LogBatch = { entries: [], requests: [] };
   let characters = 0;
 
   async function flush(): Promise<void> {

@@ -4,7 +4,7 @@ export interface StoreLocation {
   dialect: 'sqlite' | 'postgres';
   /** An absolute path, or a URL that may hold a password. */
   address: string;
-  /** Safe to show. */
+  /** For messages: it never holds a password. */
   label: string;
 }
 

@@ -22,7 +22,7 @@ import {
   select,
   within,
 } from './select.ts';
-import { readSpans } from './spans.ts';
+import { readRanges } from './seq-ranges.ts';
 
 const ROWS_PER_READ = 2000;
 
@@ -48,7 +48,7 @@ export function storeSource({ db, close }: Database, alive?: (instance: string) 
   }
 
   async function continuity(filter: Filter): Promise<Continuity> {
-    const known = { spans: await readSpans(db), events: await events(), expiredBefore: await expiredBefore(db) };
+    const known = { ranges: await readRanges(db), events: await events(), expiredBefore: await expiredBefore(db) };
     return continuityOf({ ...known, alive }, filter);
   }
 

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { InsertObject } from 'kysely';
+import { type AuditEntry, isCall } from '../query/entry.ts';
 import { facetOf, objectName } from '../query/facet.ts';
-import { type Entry, isCall, type Period } from '../query/source.ts';
+import type { Period } from '../query/time.ts';
 import type { ApiRequest } from '../read/api-event.ts';
 import type { Database, Db } from './database.ts';
 import { asKey, EVENT_FACET, type Tables } from './schema.ts';
@@ -14,7 +15,7 @@ function* slices<T>(all: readonly T[]): Generator<T[]> {
     yield all.slice(start, start + ROWS_PER_STATEMENT);
 }
 
-/** Gives the number of rows that were new. */
+/** Returns the number of rows that were new. */
 async function insertNew<Table extends keyof Tables>(
   db: Db,
   table: Table,
@@ -44,8 +45,8 @@ async function facetIds(db: Db, facets: readonly string[]): Promise<Map<string, 
   return new Map(numbered.map(({ facet, id }) => [facet, id]));
 }
 
-/** All of them or none. Gives the number that the store did not have. */
-export function addRecords({ write }: Database, entries: readonly Entry[]): Promise<number> {
+/** Stores all of them or none. Returns the number that the store did not have. */
+export function addRecords({ write }: Database, entries: readonly AuditEntry[]): Promise<number> {
   const facets = entries.map(({ record }) => (isCall(record) ? JSON.stringify(facetOf(record)) : ''));
   return write(async (db) => {
     const ids = await facetIds(db, [...new Set(facets)].filter(Boolean));
@@ -62,7 +63,7 @@ export function addRecords({ write }: Database, entries: readonly Entry[]): Prom
   });
 }
 
-/** Gives the number of requests that the store did not have. */
+/** Returns the number of requests that the store did not have. */
 export function addApiRequests({ write }: Database, requests: readonly ApiRequest[]): Promise<number> {
   const rowOf = (request: ApiRequest, recordId = ''): Tables['usher_api_requests'] => ({
     audit_id: asKey(request.auditId),

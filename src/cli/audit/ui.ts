@@ -12,20 +12,13 @@ import { print, remark } from '../output/terminal.ts';
 import { load } from './import.ts';
 import { openLogs } from './logs.ts';
 import type { SourceFlags } from './options.ts';
-import { storeOf } from './source.ts';
+import { openStore } from './source.ts';
 
 const HOST = '127.0.0.1';
 
 async function openSource(flags: SourceFlags): Promise<UiSource & { following?: () => Promise<void> }> {
-  const location = storeOf(flags);
-  if (location) {
-    return {
-      source: storeSource(await openDatabase(location, 'read')),
-      label: location.label,
-      remarks: [],
-      live: false,
-    };
-  }
+  const store = await openStore(flags);
+  if (store) return { ...store, remarks: [], live: false };
   const logs = await openLogs(flags);
   const database = await openDatabase(TEMPORARY, 'import');
   await load(logs, database);

@@ -1,7 +1,7 @@
-// Finds the unbroken runs of `seq` from the rows themselves, so that a row deleted by hand shows as a gap too.
+// Finds the unbroken ranges of `seq` from the rows themselves, so that a row deleted by hand shows as a gap too.
 
 import { sql } from 'kysely';
-import { addSpan, type Span } from '../query/spans.ts';
+import { addRange, type SeqRange } from '../query/seq-ranges.ts';
 import type { Db } from './database.ts';
 
 /** A range with a hole is split into this many, until it is short enough to read. */
@@ -24,12 +24,12 @@ async function instances(db: Db): Promise<string[]> {
   return rows.map(({ instance }) => instance);
 }
 
-async function spansOf(db: Db, instance: string): Promise<Span[]> {
-  const spans: Span[] = [];
+async function rangesOf(db: Db, instance: string): Promise<SeqRange[]> {
+  const ranges: SeqRange[] = [];
   const range = (low: number, high: number): unknown =>
     sql`from usher_records where instance = ${instance} and seq between ${low} and ${high}`;
   const add = (first: Point, last: Point): unknown =>
-    addSpan(spans, { first: first.seq, last: last.seq, firstTime: first.time, lastTime: last.time });
+    addRange(ranges, { first: first.seq, last: last.seq, firstTime: first.time, lastTime: last.time });
 
   async function search(low: number, high: number): Promise<void> {
     const points = sql<Point>`select seq, time ${range(low, high)} order by seq`;
@@ -51,11 +51,11 @@ async function spansOf(db: Db, instance: string): Promise<Span[]> {
   }
 
   await search(1, Number.MAX_SAFE_INTEGER);
-  return spans;
+  return ranges;
 }
 
-export async function readSpans(db: Db): Promise<Map<string, Span[]>> {
-  const spans = new Map<string, Span[]>();
-  for (const instance of await instances(db)) spans.set(instance, await spansOf(db, instance));
-  return spans;
+export async function readRanges(db: Db): Promise<Map<string, SeqRange[]>> {
+  const ranges = new Map<string, SeqRange[]>();
+  for (const instance of await instances(db)) ranges.set(instance, await rangesOf(db, instance));
+  return ranges;
 }

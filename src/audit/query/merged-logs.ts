@@ -1,0 +1,19 @@
+import type { LogBatch, Logs } from '../read/log.ts';
+import { mergeByTime } from '../read/merge.ts';
+import type { AuditEntry } from './entry.ts';
+import { logSource } from './log-source.ts';
+import type { AuditSource } from './source.ts';
+
+async function* entriesOf(log: AsyncIterable<LogBatch>): AsyncGenerator<AuditEntry[]> {
+  for await (const { entries } of log) yield entries;
+}
+
+/** Several logs as one source, in order of time. `onRead` is called at their present end, before they are followed. */
+export function mergedLogs(logs: Logs, onRead: () => Promise<void>): AuditSource {
+  async function* batches(): AsyncGenerator<AuditEntry[]> {
+    yield* mergeByTime(logs.present.map(entriesOf));
+    await onRead();
+    if (logs.follow) yield* entriesOf(logs.follow());
+  }
+  return logSource(batches(), logs.alive);
+}
