@@ -513,6 +513,63 @@ webhooks:
         port: 10250
     failurePolicy: Ignore
     matchPolicy: Equivalent
+    name: nodegroups.validate.kube-usher.io
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-usher
+    rules:
+    - apiGroups:
+      - deckhouse.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - nodegroups
+      scope: Cluster
+    sideEffects: None
+    timeoutSeconds: 3
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: kube-usher
+        namespace: kube-usher
+        port: 10250
+    failurePolicy: Ignore
+    matchPolicy: Equivalent
+    name: nodegroup-statuses.validate.kube-usher.io
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-usher
+    rules:
+    - apiGroups:
+      - deckhouse.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - nodegroups/status
+      scope: Cluster
+    sideEffects: None
+    timeoutSeconds: 3
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: kube-usher
+        namespace: kube-usher
+        port: 10250
+    failurePolicy: Ignore
+    matchPolicy: Equivalent
     name: operator-taskgroups.validate.kube-usher.io
     namespaceSelector:
       matchExpressions:
@@ -598,63 +655,6 @@ webhooks:
       resources:
       - taskgroups/status
       - runtimetaskgroups/status
-      scope: Cluster
-    sideEffects: None
-    timeoutSeconds: 3
-  - admissionReviewVersions:
-    - v1
-    clientConfig:
-      service:
-        name: kube-usher
-        namespace: kube-usher
-        port: 10250
-    failurePolicy: Ignore
-    matchPolicy: Equivalent
-    name: nodegroups.validate.kube-usher.io
-    namespaceSelector:
-      matchExpressions:
-      - key: kubernetes.io/metadata.name
-        operator: NotIn
-        values:
-        - kube-usher
-    rules:
-    - apiGroups:
-      - deckhouse.io
-      apiVersions:
-      - v1
-      operations:
-      - CREATE
-      - UPDATE
-      resources:
-      - nodegroups
-      scope: Cluster
-    sideEffects: None
-    timeoutSeconds: 3
-  - admissionReviewVersions:
-    - v1
-    clientConfig:
-      service:
-        name: kube-usher
-        namespace: kube-usher
-        port: 10250
-    failurePolicy: Ignore
-    matchPolicy: Equivalent
-    name: nodegroup-statuses.validate.kube-usher.io
-    namespaceSelector:
-      matchExpressions:
-      - key: kubernetes.io/metadata.name
-        operator: NotIn
-        values:
-        - kube-usher
-    rules:
-    - apiGroups:
-      - deckhouse.io
-      apiVersions:
-      - v1
-      operations:
-      - UPDATE
-      resources:
-      - nodegroups/status
       scope: Cluster
     sideEffects: None
     timeoutSeconds: 3

@@ -1,6 +1,7 @@
 // The shape of the chart's values. values.yaml has their defaults and meanings.
 
 import * as z from 'zod';
+import { BUILTIN_RULES } from '../src/policy/builtin/index.ts';
 import { settingsSchema } from '../src/policy/settings.ts';
 
 const text = z.string();
@@ -25,7 +26,7 @@ const values = z.strictObject({
   }),
   imagePullSecrets: z.array(z.strictObject({ name: text })),
   replicas: z.int().min(0).max(1000),
-  settings: settingsSchema,
+  settings: settingsSchema(BUILTIN_RULES),
   ownerResources: z.record(text, text.regex(/^[a-z][-a-z0-9]*$/)),
   failClosed: flag,
   namespaceSelector: z.strictObject({ matchLabels: textMap, matchExpressions: z.array(requirement) }).partial(),

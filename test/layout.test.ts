@@ -4,18 +4,22 @@ import { expect, test } from 'vitest';
 import { ROOT } from './harness/paths.ts';
 
 /** The folders that each one may import from, besides itself. */
+const ENGINE = ['kube', 'policy', 'admission'];
 const FLOW = {
   kube: [],
   manifest: ['kube'],
-  rules: ['kube'],
-  admission: ['kube', 'manifest', 'rules'],
+  policy: ['kube', 'manifest'],
+  admission: ['kube', 'policy'],
   pki: ['kube'],
-  cluster: ['kube', 'rules', 'admission', 'pki'],
-  audit: ['kube', 'rules', 'admission', '..'],
-  server: ['kube', 'rules', 'admission', 'audit', 'pki'],
-  cli: ['kube', 'manifest', 'rules', 'admission', 'pki', 'cluster', 'audit', 'server', '..'],
+  cluster: ['kube', 'manifest', 'policy'],
+  controller: ['kube', 'policy', 'pki', 'cluster'],
+  audit: [...ENGINE, 'cluster', '..'],
+  server: [...ENGINE, 'manifest', 'pki', 'cluster', 'controller', 'audit'],
+  check: [...ENGINE, 'manifest', 'cluster', 'audit'],
+  scan: [...ENGINE, 'manifest', 'cluster', 'check'],
+  doctor: [...ENGINE, 'manifest', 'pki', 'cluster', 'controller', 'audit'],
+  cli: [...ENGINE, 'manifest', 'pki', 'cluster', 'controller', 'audit', 'server', 'check', 'scan', 'doctor', '..'],
 };
-const PURE = ['kube', 'manifest', 'rules', 'admission'];
 const PURE_LIBRARIES = /^(node:crypto|node:util|zod|yaml|semver\/.*|fast-json-patch)$/;
 const SOLE_IMPORTERS = { '@kubernetes/client-node': 'cluster', 'node-forge': 'pki', commander: 'cli' };
 
@@ -41,8 +45,33 @@ test('imports follow the flow of a request', () => {
   expect([imports.length > 100, against]).toEqual([true, []]);
 });
 
+test('no import is part of a cycle, not even one of types', () => {
+  const left = new Map(files.map(({ file }) => [file, [] as string[]]));
+  for (const { file, target } of imports) if (target.startsWith('.')) left.get(file).push(join(dirname(file), target));
+  // Files that import nothing that is left are peeled off. What stays is in a cycle, or imports one.
+  for (let size = 0; size !== left.size; ) {
+    size = left.size;
+    for (const [file, targets] of left) if (!targets.some((target) => left.has(target))) left.delete(file);
+  }
+  expect([...left.keys()]).toEqual([]);
+});
+
+test('no two exported types share a name', () => {
+  const names = files.flatMap(({ text }) =>
+    [...text.matchAll(/^export (?:interface|type|class) (\w+)/gm)].map(([, name]) => name),
+  );
+  expect([names.length > 100, names.filter((name, index) => names.indexOf(name) !== index)]).toEqual([true, []]);
+});
+
+test('only the list of rules and the settings know the built-in rules', () => {
+  const users = imports.filter(
+    ({ file, target }) => !file.startsWith('policy/') && /builtin\/(?!index|crds)/.test(target),
+  );
+  expect(users).toEqual([]);
+});
+
 test('the engine imports nothing that does I/O', () => {
-  expect(libraries.filter(({ folder, target }) => PURE.includes(folder) && !PURE_LIBRARIES.test(target))).toEqual([]);
+  expect(libraries.filter(({ folder, target }) => ENGINE.includes(folder) && !PURE_LIBRARIES.test(target))).toEqual([]);
 });
 
 test.each(Object.entries(SOLE_IMPORTERS))('%s is imported by %s alone', (library, owner) => {

@@ -5,8 +5,9 @@ import { stringify } from 'yaml';
 import { description, version } from '../../package.json';
 import { CONFIGURATION_KINDS, NAME } from '../../src/controller/installation.ts';
 import { CLUSTER_RULES, secretRule } from '../../src/controller/permissions.ts';
-import { resolveSettings } from '../../src/policy/settings.ts';
-import { HOOKS, PHASES, webhookEntry } from '../../src/policy/webhook-entries.ts';
+import { compile } from '../../src/policy/compile.ts';
+import { PHASES } from '../../src/policy/rule.ts';
+import { webhookEntriesOf, webhookManifest } from '../../src/policy/webhook-entries.ts';
 import { helmProgram } from '../../test/harness/programs.ts';
 import { valuesSchema } from '../chart-values.ts';
 
@@ -21,10 +22,13 @@ function yaml(value: unknown): string {
 function hooksOf(phase: string): object[] {
   // The template puts the release's namespace in its place.
   const namespace = 'OWN_NAMESPACE';
-  return HOOKS.filter((hook) => hook.phase === phase).map((hook) => ({
-    ...(phase === 'validate' && { onlyFor: hook.rules.map(({ id }) => id) }),
-    failClosedPolicy: webhookEntry(hook, { namespace, failClosed: true }).failurePolicy,
-    entry: webhookEntry(hook, { namespace, failClosed: false }),
+  const [open, closed] = [false, true].map((failClosed) =>
+    webhookEntriesOf(compile().rules, failClosed).filter((entry) => entry.phase === phase),
+  );
+  return open.map((entry, index) => ({
+    ...(phase === 'validate' && { onlyFor: entry.rules.map(({ id }) => id) }),
+    failClosedPolicy: closed[index].failurePolicy,
+    entry: webhookManifest(entry, namespace),
   }));
 }
 
@@ -39,7 +43,7 @@ function rendered(): string {
 }
 
 export function* files(): Generator<[string, string]> {
-  const { rules: defaultModes, owners } = resolveSettings().values;
+  const { rules: defaultModes, owners } = compile().settings;
   const chart = { apiVersion: 'v2', name: NAME, description, version, appVersion: version, kubeVersion: '>=1.21.0-0' };
   const configurations = Object.fromEntries(PHASES.map((phase) => [CONFIGURATION_KINDS[phase], hooksOf(phase)]));
   const access = {

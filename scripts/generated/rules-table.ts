@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
-import { RULES } from '../../src/policy/builtin/index.ts';
+import { BUILTIN_RULES } from '../../src/policy/builtin/index.ts';
 
 const PAGE = 'docs/rules.md';
 const HEADER = ['Rule', 'On', 'What it does', 'Default'];
 
 export function* files(): Generator<[string, string]> {
-  const rows = RULES.map(({ id, families, defaultMode, description }) => [
+  const rows = BUILTIN_RULES.map(({ id, match, defaultMode, description }) => [
     `\`${id}\``,
-    families.join(', '),
+    [...new Set(match.flatMap(({ targets }) => targets[0].kind))].join(', '),
     description,
     `\`${defaultMode}\``,
   ]);

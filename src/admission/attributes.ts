@@ -1,50 +1,33 @@
-import type { Asker, ClusterState, OwnerLookup, OwnerQuery } from '../kube/cluster-state.ts';
-import type { JsonObject } from '../kube/json.ts';
-import type { Family } from '../kube/kinds.ts';
-import type { Context } from '../policy/rule.ts';
-import type { Settings } from '../policy/settings.ts';
-import type { Verdict } from './findings.ts';
-import type { AdmissionRequest } from './review.ts';
+import type { ClusterState, Lookup, ObjectRef, Requester } from '../kube/cluster-state.ts';
+import type { AdmissionRequest } from '../kube/review.ts';
+import type { PolicySet } from '../policy/compile.ts';
+import type { Attributes, Target } from '../policy/rule.ts';
 
-/** One request on its way through the rules. */
-export interface Case {
-  object: JsonObject;
-  settings: Settings;
-  context: Context;
-  exemption: string | undefined;
-  verdict: Verdict;
-}
-
-export interface Circumstances {
-  settings: Settings;
-  facts: ClusterState;
+export interface AdmitOptions {
+  policies: PolicySet;
+  cluster: ClusterState;
   /** How long the caller will wait for the decision. */
   timeoutMs: number;
 }
 
-export function contextOf(request: AdmissionRequest, family: Family, circumstances: Circumstances): Context {
-  const { settings, facts, timeoutMs } = circumstances;
-  let deadline: number | undefined;
-  let owners: Map<string, Promise<OwnerLookup>> | undefined;
-  // All look-ups share half of the caller's time, so that it hears our answer rather than giving up on us.
-  const asker = (): Asker => {
-    deadline ??= performance.now() + timeoutMs / 2;
-    return { user: request.userInfo, timeoutMs: deadline - performance.now() };
-  };
+export function attributesOf(request: AdmissionRequest, target: Target, options: AdmitOptions): Attributes {
+  const { policies, cluster, timeoutMs } = options;
+  const owners = new Map<string, Promise<Lookup>>();
+  // All look-ups share half of the caller's time, so that it hears our answer before it gives up on us.
+  const deadline = performance.now() + timeoutMs / 2;
+  const requester = (): Requester => ({ user: request.userInfo, timeoutMs: deadline - performance.now() });
   return {
-    family,
-    namespace: request.namespace || undefined,
-    dryRun: request.dryRun === true,
-    defaultOs: settings.values.defaultOs,
-    ownerKinds: settings.ownerKinds,
-    cluster: facts,
-    owner(query: OwnerQuery): Promise<OwnerLookup> {
-      owners ??= new Map();
-      const key = `${query.group}/${query.kind}/${query.name}`;
-      const lookup = owners.get(key) ?? facts.owner(query, asker());
+    request,
+    target,
+    settings: policies.settings,
+    ownerKinds: policies.ownerKinds,
+    cluster,
+    owner(owner: ObjectRef): Promise<Lookup> {
+      const key = `${owner.group}/${owner.kind}/${owner.name}`;
+      const lookup = owners.get(key) ?? cluster.owner(owner, requester());
       owners.set(key, lookup);
       return lookup;
     },
-    mayUpdateFinalizers: (owner) => facts.mayUpdateFinalizers(owner, asker()),
+    mayUpdateFinalizers: (owner) => cluster.mayUpdateFinalizers(owner, requester()),
   };
 }

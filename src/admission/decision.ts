@@ -1,5 +1,5 @@
 import type { Json } from '../kube/json.ts';
-import type { Mode } from '../policy/rule.ts';
+import type { Mode, Violation } from '../policy/rule.ts';
 
 /** In order of precedence: a decision's outcome is the first that any of its findings has. */
 export const OUTCOMES = ['error', 'denied', 'mutated', 'would-deny', 'would-mutate', 'warned', 'skipped'] as const;
@@ -23,6 +23,13 @@ export interface Finding {
   proposed?: Change[];
 }
 
+export interface Cause {
+  violation?: Violation;
+  error?: unknown;
+  /** Why a mutation should not be written into a manifest. */
+  provisional?: string;
+}
+
 export type PatchOperation = { op: 'add'; path: string; value: Json } | { op: 'remove'; path: string };
 
 export interface Refusal {
@@ -41,6 +48,8 @@ export interface Decision {
   patch: readonly PatchOperation[];
   /** The rules' part of the patch: all but our markers and `managedFields`. */
   changes: readonly Change[];
-  /** What rules threw. For the log only, since it may quote anything. */
+  /** The violation or error behind each finding that has one. Never recorded, since it may quote anything. */
+  causes: ReadonlyMap<Finding, Cause>;
+  /** What rules threw, other than failed look-ups. */
   crashes: { rule: string; error: unknown }[];
 }

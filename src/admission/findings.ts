@@ -1,47 +1,47 @@
 // Gathers what the rules said about one request, applies their modes, and makes the decision.
 
 import { LookupError } from '../kube/cluster-state.ts';
-import type { Mode, Problem, Rule } from '../policy/rule.ts';
-import { type Change, type Decision, type Finding, OUTCOMES, type PatchOperation, type Refusal } from './decision.ts';
+import type { JsonObject } from '../kube/json.ts';
+import type { PolicySet } from '../policy/compile.ts';
+import type { Attributes, Mode, Rule, Violation } from '../policy/rule.ts';
+import { type Cause, type Decision, type Finding, OUTCOMES, type Refusal } from './decision.ts';
 
 /** Keeps an answer and its record small, whatever the object holds. */
-const MAX_PROBLEMS_PER_RULE = 100;
+const MAX_VIOLATIONS_PER_RULE = 100;
 /** Kubernetes asks for warnings of at most this length. The record has the whole text. */
 const MAX_WARNING_LENGTH = 120;
 
-export interface Verdict {
-  findings: Finding[];
-  crashes: Decision['crashes'];
+/** One request on its way through the rules. */
+export interface Evaluation {
+  object: JsonObject;
+  policies: PolicySet;
+  attributes: Attributes;
+  exemption: string | undefined;
+  findings: Map<Finding, Cause>;
 }
 
-export interface Mutation {
-  patch: readonly PatchOperation[];
-  changes: readonly Change[];
-}
+export type Mutation = Pick<Decision, 'patch' | 'changes'>;
 
 export const NO_MUTATION: Mutation = { patch: [], changes: [] };
 
-export function addSkip({ findings }: Verdict, rule: Rule, mode: Mode, reason: string): void {
-  findings.push({ rule: rule.id, mode, outcome: 'skipped', reason });
+export function addFinding({ findings }: Evaluation, finding: Finding, cause: Cause = {}): void {
+  findings.set(finding, cause);
 }
 
-export function addProblems({ findings }: Verdict, rule: Rule, mode: Mode, problems: readonly Problem[]): void {
-  const denial = mode === 'enforce' ? 'denied' : 'would-deny';
-  const add = ({ severity, message }: Problem): void => {
-    findings.push({ rule: rule.id, mode, outcome: severity === 'deny' ? denial : 'warned', reason: message });
-  };
-  problems.slice(0, MAX_PROBLEMS_PER_RULE).forEach(add);
-  const rest = problems.slice(MAX_PROBLEMS_PER_RULE);
-  if (!rest.length) return;
-  const severity = rest.some((problem) => problem.severity === 'deny') ? 'deny' : 'warn';
-  add({ severity, message: `and ${rest.length} more findings` });
+export function addViolations(evaluation: Evaluation, rule: Rule, mode: Mode, violations: readonly Violation[]): void {
+  const shown = violations.slice(0, MAX_VIOLATIONS_PER_RULE);
+  const rest = violations.slice(MAX_VIOLATIONS_PER_RULE);
+  const worst = rest.find(({ severity }) => severity === 'deny') ?? rest[0];
+  if (worst) shown.push({ ...worst, message: `and ${rest.length} more findings` });
+  for (const violation of shown) {
+    const outcome = violation.severity === 'warn' ? 'warned' : mode === 'enforce' ? 'denied' : 'would-deny';
+    addFinding(evaluation, { rule: rule.id, mode, outcome, reason: violation.message }, { violation });
+  }
 }
 
-export function addError({ findings, crashes }: Verdict, rule: Rule, mode: Mode, error: unknown): void {
-  const expected = error instanceof LookupError;
-  if (!expected) crashes.push({ rule: rule.id, error });
-  const reason = expected ? error.message : "an internal error, which the webhook's log describes";
-  findings.push({ rule: rule.id, mode, outcome: 'error', reason });
+export function addError(evaluation: Evaluation, rule: Rule, mode: Mode, error: unknown): void {
+  const reason = error instanceof LookupError ? error.message : "an internal error, which the webhook's log describes";
+  addFinding(evaluation, { rule: rule.id, mode, outcome: 'error', reason }, { error });
 }
 
 function line({ rule, reason }: Finding): string {
@@ -60,21 +60,25 @@ function isShownAsWarning({ mode, outcome }: Finding): boolean {
   return mode !== 'audit' && outcome !== 'mutated' && outcome !== 'skipped' && outcome !== 'denied';
 }
 
-function refusalOf({ findings, crashes }: Verdict, refusesOnFailure: () => boolean): Refusal | undefined {
+function refusalOf(findings: Finding[], crashed: boolean, refusesOnFailure: () => boolean): Refusal | undefined {
   const denials = findings.filter(({ outcome }) => outcome === 'denied');
   if (denials.length) return { code: 403, reason: 'Forbidden', message: denials.map(line).join('\n') };
   // A rule that is only being tried out must not refuse anything, even by failing.
   const errors = findings.filter(({ outcome, mode }) => outcome === 'error' && mode === 'enforce');
   if (!errors.length || !refusesOnFailure()) return undefined;
   const message = errors.map(line).join('\n');
-  if (crashes.length) return { code: 500, reason: 'InternalError', message };
+  if (crashed) return { code: 500, reason: 'InternalError', message };
   return { code: 503, reason: 'ServiceUnavailable', message: `${message}\ntry again` };
 }
 
-export function decide(verdict: Verdict, mutation: Mutation, refusesOnFailure: () => boolean): Decision {
-  const refusal = refusalOf(verdict, refusesOnFailure);
+export function decide(causes: Evaluation['findings'], mutation: Mutation, refusesOnFailure: () => boolean): Decision {
+  const all = [...causes.keys()];
+  const crashes = all
+    .filter((finding) => finding.outcome === 'error' && !(causes.get(finding)?.error instanceof LookupError))
+    .map((finding) => ({ rule: finding.rule, error: causes.get(finding)?.error }));
+  const refusal = refusalOf(all, crashes.length > 0, refusesOnFailure);
   // No patch goes out with a refusal, so the record must not claim one.
-  const findings = refusal ? verdict.findings.filter(({ outcome }) => outcome !== 'mutated') : verdict.findings;
+  const findings = refusal ? all.filter(({ outcome }) => outcome !== 'mutated') : all;
   const { patch, changes } = refusal ? NO_MUTATION : mutation;
   return {
     outcome: OUTCOMES.find((outcome) => findings.some((finding) => finding.outcome === outcome)),
@@ -85,6 +89,7 @@ export function decide(verdict: Verdict, mutation: Mutation, refusesOnFailure: (
     findings,
     patch,
     changes,
-    crashes: verdict.crashes,
+    causes,
+    crashes,
   };
 }

@@ -1,21 +1,12 @@
-import {
-  at,
-  fromPointer,
-  isAbsent,
-  type Json,
-  type JsonObject,
-  textAt,
-  textEntriesAt,
-  toPointer,
-} from '../kube/json.ts';
-import { ANNOTATIONS, annotationOf } from '../kube/metadata.ts';
-import type { Edit, MutatingRule } from '../policy/rule.ts';
-import { type Draft, withFields, withoutField } from './patch.ts';
-import { MAX_EDITS, mayWrite } from './rule-edits.ts';
+// The two annotations by which an object says what we added to it.
 
-export const MUTATED_BY = 'kube-usher.io/mutated-by';
-export const ADDED = 'kube-usher.io/added';
-const MARKERS = ([MUTATED_BY, ADDED] as const).map((key) => ({ key, path: [...ANNOTATIONS, key] }));
+import { isDeepStrictEqual } from 'node:util';
+import { type Json, type JsonObject, textAt, textEntriesAt, toPointer } from '../kube/json.ts';
+import { ADDED, ANNOTATIONS, annotationOf, MUTATED_BY } from '../kube/metadata.ts';
+import type { Edit, MutatingRule } from '../policy/rule.ts';
+import { fieldsAt, markerPathOf } from './marker-paths.ts';
+import { type Patched, withFields, withoutField } from './patch.ts';
+import { MAX_EDITS, mayWrite } from './rule-edits.ts';
 
 /** The API server refuses an object whose annotations add up to more. */
 const MAX_ANNOTATION_BYTES = 256 * 1024;
@@ -26,29 +17,26 @@ const MAX_VALUE_DEPTH = 4;
 /** The two annotations' values. One that is absent is to be removed. */
 export type Markers = Record<typeof MUTATED_BY | typeof ADDED, string | undefined>;
 
-/** One path that a rule filled. */
-export interface Mark {
-  rule: string;
-  path: string;
-}
-
-export function marksOf(rule: MutatingRule, edits: readonly Edit[]): Mark[] {
-  return edits.map(({ path }) => ({ rule: rule.id, path: toPointer(path) }));
-}
+/** What each rule has added to an object. */
+export type Additions = Map<MutatingRule, Edit[]>;
 
 export function markersOn(object: JsonObject): Markers {
   return { [MUTATED_BY]: annotationOf(object, MUTATED_BY), [ADDED]: annotationOf(object, ADDED) };
 }
 
-function sortedList(entries: string[]): string | undefined {
-  const sorted = entries.sort().filter((entry, index) => entry !== entries[index - 1]);
-  return sorted.join(',') || undefined;
+export function isMarked(object: JsonObject): boolean {
+  return Object.values(markersOn(object)).some(Boolean);
 }
 
-export function markersFor(marks: readonly Mark[]): Markers {
+function sortedList(entries: string[]): string | undefined {
+  return [...new Set(entries)].sort().join(',') || undefined;
+}
+
+export function markersFor(additions: Additions): Markers {
+  const acting = [...additions].filter(([, edits]) => edits.length);
   return {
-    [MUTATED_BY]: sortedList(marks.map(({ rule }) => rule)),
-    [ADDED]: sortedList(marks.map(({ path }) => path)),
+    [MUTATED_BY]: sortedList(acting.map(([rule]) => rule.id)),
+    [ADDED]: sortedList(acting.flatMap(([, edits]) => edits.map(markerPathOf))),
   };
 }
 
@@ -57,40 +45,43 @@ function nestsWithin(value: Json | undefined, depth: number): boolean {
   return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
 }
 
-/** What the markers say was filled, with the values that are there now. */
-export function markedEdits(object: JsonObject): Edit[] {
-  const edits: Edit[] = [];
-  for (const pointer of new Set(annotationOf(object, ADDED)?.split(',', MAX_EDITS * 4))) {
-    const path = fromPointer(pointer, object);
-    const value = at(object, path);
-    if (!isAbsent(value)) edits.push({ path, value });
-  }
-  return edits;
+function fieldsNamed(object: JsonObject, markerPaths: readonly string[]): Edit[] {
+  const fields = [...new Set(markerPaths)].flatMap((markerPath) => fieldsAt(object, markerPath));
+  return [...new Map(fields.map((field) => [toPointer(field.path), field])).values()];
 }
 
 /** Users can forge the markers, so only what a rule could have written counts as its own. */
-export function madeBy(rule: MutatingRule, marked: readonly Edit[]): Edit[] {
-  return marked.filter(({ path, value }) => mayWrite(rule, path) && nestsWithin(value, MAX_VALUE_DEPTH));
+export function additionsTo(object: JsonObject, rules: readonly MutatingRule[]): Additions {
+  const marked = fieldsNamed(object, annotationOf(object, ADDED)?.split(',', MAX_EDITS * 4) ?? []);
+  const madeBy = (rule: MutatingRule): Edit[] =>
+    marked.filter(({ path, value }) => mayWrite(rule, path) && nestsWithin(value, MAX_VALUE_DEPTH));
+  return new Map(rules.map((rule) => [rule, madeBy(rule)]));
+}
+
+/** Where another version of the object has the values of these edits. */
+export function findEdits(object: JsonObject, edits: readonly Edit[]): Edit[] {
+  const values = new Map(edits.map((edit) => [markerPathOf(edit), edit.value]));
+  return fieldsNamed(object, [...values.keys()]).filter((field) =>
+    isDeepStrictEqual(field.value, values.get(markerPathOf(field))),
+  );
 }
 
 function annotationsFit(object: JsonObject): boolean {
-  const entries = textEntriesAt(object, ANNOTATIONS);
-  const total = (size: (text: string) => number): number =>
-    entries.reduce((sum, [key, value]) => sum + size(key) + size(value), 0);
-  // A UTF-16 unit takes three bytes at most, which nearly always settles it without reading the text.
-  return total((text) => text.length) * 3 <= MAX_ANNOTATION_BYTES || total(Buffer.byteLength) <= MAX_ANNOTATION_BYTES;
+  const texts = textEntriesAt(object, ANNOTATIONS).flat();
+  return texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0) <= MAX_ANNOTATION_BYTES;
 }
 
-/** Gives nothing if the annotations are malformed or have no room. */
-export function withMarkers(draft: Draft, markers: Markers): Draft | undefined {
+/** Returns undefined if the annotations are malformed or have no room. */
+export function withMarkers(patched: Patched, markers: Markers): Patched | undefined {
   const edits: Edit[] = [];
-  let rest = draft;
-  for (const { key, path } of MARKERS) {
-    const value = markers[key];
-    if (value === textAt(draft.object, path)) continue;
+  let rest = patched;
+  for (const [key, value] of Object.entries(markers)) {
+    const path = [...ANNOTATIONS, key];
+    if (value === textAt(patched.object, path)) continue;
     if (value === undefined) rest = withoutField(rest, path);
     else edits.push({ path, value });
   }
-  const next = edits.length ? withFields(rest, edits) : rest;
-  return next && (next === draft || annotationsFit(next.object)) ? next : undefined;
+  if (!edits.length) return rest;
+  const marked = withFields(rest, edits);
+  return marked && annotationsFit(marked.object) ? marked : undefined;
 }

@@ -1,88 +1,76 @@
-// The mutating phase of a CREATE.
+// The mutating phase of a CREATE: each rule sees the object as edited so far, and then the markers are added.
 
-import type { Edit, Mode, MutatingRule, Proposal } from '../policy/rule.ts';
-import type { Case } from './attributes.ts';
+import type { Mode, MutatingRule, MutationResult } from '../policy/rule.ts';
 import type { Change } from './decision.ts';
-import { addError, addProblems, addSkip, type Mutation, NO_MUTATION } from './findings.ts';
-import { type Mark, madeBy, markedEdits, markersFor, marksOf, withMarkers } from './markers.ts';
-import type { Draft } from './patch.ts';
-import { applyEdits, changesOf, MAX_EDITS } from './rule-edits.ts';
+import { addError, addFinding, addViolations, type Evaluation, type Mutation, NO_MUTATION } from './findings.ts';
+import { type Additions, additionsTo, markersFor, withMarkers } from './markers.ts';
+import type { Patched } from './patch.ts';
+import { applyResult, MAX_EDITS } from './rule-edits.ts';
 
 interface Progress {
-  draft: Draft;
+  patched: Patched;
   changes: Change[];
+  additions: Additions;
 }
 
-interface Offer {
-  rule: MutatingRule;
-  mode: Mode;
-  edits: Edit[];
-  reason: string;
-}
-
-function take({ rule, mode, edits, reason }: Offer, progress: Progress, { verdict }: Case): void {
-  if (edits.length > MAX_EDITS) {
-    addProblems(verdict, rule, mode, [
-      { severity: 'warn', message: `nothing added: it needs over ${MAX_EDITS} edits` },
-    ]);
-    return;
-  }
-  const edited = applyEdits(progress.draft, rule, edits);
-  if (!edited) {
-    addSkip(verdict, rule, mode, 'a field on its path has the wrong type, which is for the API server to refuse');
-    return;
-  }
-  const changes = changesOf(rule, edits, progress.draft.object);
-  if (mode !== 'enforce') {
-    verdict.findings.push({ rule: rule.id, mode, outcome: 'would-mutate', reason, proposed: changes });
-    return;
-  }
-  verdict.findings.push({ rule: rule.id, mode, outcome: 'mutated', reason });
-  progress.draft = edited;
-  progress.changes.push(...changes);
-}
-
-function consider(
-  { rule, mode }: Pick<Offer, 'rule' | 'mode'>,
-  { edits, problems, reason }: Proposal,
+function take(
+  evaluation: Evaluation,
   progress: Progress,
-  request: Case,
+  [rule, mode]: [MutatingRule, Mode],
+  result: MutationResult,
 ): void {
-  if (edits?.length) take({ rule, mode, edits, reason: reason ?? rule.description }, progress, request);
-  else if (reason) addSkip(request.verdict, rule, mode, reason);
-  if (problems?.length) addProblems(request.verdict, rule, mode, problems);
+  const { edits = [], reason = rule.description } = result;
+  const finding = { rule: rule.id, mode };
+  if (edits.length > MAX_EDITS) {
+    addFinding(evaluation, {
+      ...finding,
+      outcome: 'warned',
+      reason: `nothing added: it needs over ${MAX_EDITS} edits`,
+    });
+    return;
+  }
+  const applied = applyResult(progress.patched, rule, result);
+  if (!applied) {
+    const cause = 'a field on its path has the wrong type, which is for the API server to refuse';
+    addFinding(evaluation, { ...finding, outcome: 'skipped', reason: cause });
+  } else if (mode !== 'enforce') {
+    addFinding(evaluation, { ...finding, outcome: 'would-mutate', reason, proposed: applied.changes });
+  } else {
+    addFinding(evaluation, { ...finding, outcome: 'mutated', reason }, { provisional: result.provisional });
+    progress.patched = applied;
+    progress.changes.push(...applied.changes);
+    progress.additions.get(rule)?.push(...edits);
+  }
 }
 
-/** When the API server calls again after another webhook's change, the first call's marks must stay. */
-function earlierMarks({ object }: Case, rules: readonly MutatingRule[]): Mark[] {
-  const marked = markedEdits(object);
-  return rules.flatMap((rule) => marksOf(rule, madeBy(rule, marked)));
-}
-
-function mark({ draft, changes }: Progress, rules: readonly MutatingRule[], request: Case): Mutation {
+function mark({ findings }: Evaluation, { patched, changes, additions }: Progress): Mutation {
   if (!changes.length) return NO_MUTATION;
-  const marked = withMarkers(draft, markersFor([...earlierMarks(request, rules), ...changes]));
+  const marked = withMarkers(patched, markersFor(additions));
   if (marked) return { patch: marked.patch, changes };
   // An unmarked edit could not be restored, and the next apply would fail.
-  for (const finding of request.verdict.findings.filter(({ outcome }) => outcome === 'mutated')) {
+  for (const finding of [...findings.keys()].filter(({ outcome }) => outcome === 'mutated')) {
     finding.outcome = 'skipped';
     finding.reason = 'its annotations are malformed, or have no room for our markers';
   }
   return NO_MUTATION;
 }
 
-export async function fill(request: Case, rules: readonly MutatingRule[]): Promise<Mutation> {
-  const { settings, context, exemption, verdict } = request;
-  const progress: Progress = { draft: { object: request.object, patch: [] }, changes: [] };
+export async function mutate(evaluation: Evaluation, rules: readonly MutatingRule[]): Promise<Mutation> {
+  const { object, policies, attributes, exemption } = evaluation;
+  // When the API server calls again after another webhook's change, the first call's markers must stay.
+  const progress: Progress = { patched: { object, patch: [] }, changes: [], additions: additionsTo(object, rules) };
   for (const rule of rules) {
-    const mode = settings.modeOf(rule);
+    const mode = policies.modeOf(rule);
     if (mode === 'off') continue;
     try {
-      const proposal = exemption ? { reason: exemption } : await rule.propose(progress.draft.object, context);
-      consider({ rule, mode }, proposal, progress, request);
+      const result = exemption ? { reason: exemption } : await rule.mutate(progress.patched.object, attributes);
+      if (result.edits?.length) take(evaluation, progress, [rule, mode], result);
+      else if (result.reason)
+        addFinding(evaluation, { rule: rule.id, mode, outcome: 'skipped', reason: result.reason });
+      addViolations(evaluation, rule, mode, result.violations ?? []);
     } catch (error) {
-      addError(verdict, rule, mode, error);
+      addError(evaluation, rule, mode, error);
     }
   }
-  return mark(progress, rules, request);
+  return mark(evaluation, progress);
 }

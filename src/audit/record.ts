@@ -1,8 +1,8 @@
 import type * as z from 'zod';
 import type { Decision } from '../admission/decision.ts';
-import type { AdmissionRequest } from '../admission/review.ts';
 import { type Json, textAt } from '../kube/json.ts';
 import { controllerOf, nameOf, uidOf } from '../kube/metadata.ts';
+import type { AdmissionRequest } from '../kube/review.ts';
 import type { Phase } from '../policy/rule.ts';
 import type { callSchema, eventSchema, headerSchema } from './record-schema.ts';
 

@@ -1,16 +1,15 @@
 // The API server's part in a write: it calls the mutating hook, applies the patch, and calls the validating hook.
 
 import type { Decision, PatchOperation } from '../admission/decision.ts';
-import { createEngine } from '../admission/engine.ts';
-import { withFields } from '../admission/patch.ts';
-import type { AdmissionRequest } from '../admission/review.ts';
+import { admit } from '../admission/engine.ts';
 import type { Call } from '../audit/record.ts';
 import type { ClusterState } from '../kube/cluster-state.ts';
-import { at, fromPointer, type JsonObject, type Path, textAt } from '../kube/json.ts';
-import { withAdded, without } from '../kube/json-edit.ts';
+import { fromPointer, type JsonObject, type Path, textAt } from '../kube/json.ts';
+import { without, withValue } from '../kube/json-edit.ts';
 import { nameOf } from '../kube/metadata.ts';
+import type { AdmissionRequest } from '../kube/review.ts';
+import type { PolicySet } from '../policy/compile.ts';
 import type { Phase } from '../policy/rule.ts';
-import type { Settings } from '../policy/settings.ts';
 import { TIMEOUT_SECONDS } from '../policy/webhook-entries.ts';
 
 /** As long as the random suffix that the API server gives a `generateName`. */
@@ -19,15 +18,13 @@ const NAME_SUFFIX = 'xxxxx';
 /** One call of the webhook. */
 export type Webhook = (phase: Phase, request: AdmissionRequest) => Promise<Call>;
 
-export function webhookFor(settings: Settings, facts: ClusterState): Webhook {
-  const engine = createEngine();
-  const circumstances = { settings, facts, timeoutMs: TIMEOUT_SECONDS * 1000 };
+export function webhookFor(policies: PolicySet, cluster: ClusterState): Webhook {
   return async (phase, request) => {
-    const decision = await engine(phase, request, circumstances);
+    const decision = await admit(phase, request, { policies, cluster, timeoutMs: TIMEOUT_SECONDS * 1000 });
     // The webhook would log it and go on. Here it is most often a cluster that stopped answering, and the result is void.
     const [crash] = decision.crashes;
     if (crash) throw crash.error;
-    return { phase, request, decision, clusterVersion: facts.version().text };
+    return { phase, request, decision, clusterVersion: cluster.version().text };
   };
 }
 
@@ -35,14 +32,13 @@ export function webhookFor(settings: Settings, facts: ClusterState): Webhook {
 export function patched(object: JsonObject, patch: readonly PatchOperation[]): JsonObject {
   return patch.reduce((current, operation) => {
     const path: Path = fromPointer(operation.path, current);
-    if (operation.op === 'remove') return at(current, path) === undefined ? current : without(current, path);
-    return withFields({ object: current, patch: [] }, [{ path, value: operation.value }])?.object ?? current;
+    return operation.op === 'remove' ? without(current, path) : (withValue(current, path, operation.value) ?? current);
   }, object);
 }
 
 function named(object: JsonObject): JsonObject {
   const prefix = nameOf(object) ? undefined : textAt(object, ['metadata', 'generateName']);
-  return prefix ? withAdded(object, ['metadata', 'name'], prefix + NAME_SUFFIX) : object;
+  return (prefix && withValue(object, ['metadata', 'name'], prefix + NAME_SUFFIX)) || object;
 }
 
 export interface Write {

@@ -1,13 +1,12 @@
 // What kubectl and the API server make of a manifest before any webhook sees it.
 
 import { at, child, isObject, type Json, type JsonObject, listAt, type Path, textAt } from '../kube/json.ts';
-import { withAdded } from '../kube/json-edit.ts';
+import { withValue } from '../kube/json-edit.ts';
+import { isBuiltIn, kindOf } from '../kube/kinds.ts';
 import { MANAGED_FIELDS, ownershipPath } from '../kube/managed-fields.ts';
 import { annotationOf, OWNER_REFERENCES } from '../kube/metadata.ts';
-import { RULES } from '../policy/builtin/index.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-const ATOMIC_FIELDS: readonly Path[] = RULES.flatMap((rule) => (rule.phase === 'mutate' && rule.atomicFields) || []);
 const SET_BY_SERVER = [
   'uid',
   'resourceVersion',
@@ -33,12 +32,11 @@ export function asNew({ status: _status, ...object }: JsonObject): JsonObject {
 }
 
 /** As much of a server-side applier's `managedFields` entry as the rules read. Even a null is a claim. */
-export function claimedBy(manifest: JsonObject, object: JsonObject): JsonObject {
-  const entries = ATOMIC_FIELDS.filter((map) => at(manifest, map) !== undefined).map((map) => ({
-    operation: 'Apply',
-    ...ownershipPath(map).reduceRight<JsonObject>((inner, step) => ({ [step]: inner }), {}),
-  }));
-  return entries.length && isObject(object.metadata) ? withAdded(object, MANAGED_FIELDS, entries) : object;
+export function claimedBy(manifest: JsonObject, object: JsonObject, atomicFields: readonly Path[]): JsonObject {
+  const entries = atomicFields
+    .filter((field) => at(manifest, field) !== undefined)
+    .map((field) => withValue({ operation: 'Apply' }, ownershipPath(field), {}) ?? {});
+  return (entries.length && withValue(object, MANAGED_FIELDS, entries)) || object;
 }
 
 function claimedFields(fieldsV1: Json | undefined): JsonObject {
@@ -81,14 +79,15 @@ function withOtherOwners(merged: JsonObject, { stored, previous, next }: Sides):
   const uids = [previous, next].flatMap((side) => listAt(side, OWNER_REFERENCES)).map((each) => textAt(each, ['uid']));
   const declared = new Set(uids);
   const others = listAt(stored, OWNER_REFERENCES).filter((each) => !declared.has(textAt(each, ['uid'])));
-  if (!others.length || !isObject(merged.metadata)) return merged;
-  return withAdded(merged, OWNER_REFERENCES, [...listAt(next, OWNER_REFERENCES), ...others]);
+  return (
+    (others.length && withValue(merged, OWNER_REFERENCES, [...listAt(next, OWNER_REFERENCES), ...others])) || merged
+  );
 }
 
 /** An apply removes what it declared before and now leaves out or sets to null, and keeps what others wrote. */
-export function applied(sides: Sides, serverSide: boolean): JsonObject {
+export function applied(sides: Sides, serverSide: boolean, atomicFields: readonly Path[]): JsonObject {
   const merged = mergedField(sides, serverSide) as JsonObject;
-  const result = serverSide || merged.kind === 'Job' ? withOtherOwners(merged, sides) : merged;
-  const replaced = serverSide ? ATOMIC_FIELDS.filter((map) => isObject(at(sides.next, map))) : [];
-  return replaced.reduce((object, map) => withAdded(object, map, at(sides.next, map) ?? null), result);
+  const result = serverSide || isBuiltIn(kindOf(merged)) ? withOtherOwners(merged, sides) : merged;
+  const replaced = serverSide ? atomicFields.filter((map) => isObject(at(sides.next, map))) : [];
+  return replaced.reduce((object, map) => withValue(object, map, at(sides.next, map) ?? null) ?? object, result);
 }

@@ -1,7 +1,6 @@
 // Where in its file a finding belongs, and what to call its object.
 
 import type { Change, Finding } from '../admission/decision.ts';
-import { remark } from '../cli/output/terminal.ts';
 import { fromPointer, type Path, textAt } from '../kube/json.ts';
 import { nameOf } from '../kube/metadata.ts';
 import { lineOf } from '../manifest/document.ts';
@@ -15,11 +14,6 @@ export interface Located {
   line: number;
 }
 
-/** A rule's message starts with the field that it is about, such as `status.conditions[0].type`. */
-function fieldIn(reason: string): Path {
-  return /^(?:spec|status|metadata)\b[\w.[\]]*/.exec(reason)?.[0].match(/\w+/g) ?? [];
-}
-
 export function lineIn({ manifest, root }: Result, field: Path = []): number {
   return lineOf(manifest.source, manifest, [...root, ...field]);
 }
@@ -29,7 +23,7 @@ export function locatedFindings(result: Result): Located[] {
     decision.findings.map((finding) => {
       const made = finding.outcome === 'mutated' ? decision.changes.filter(({ rule }) => rule === finding.rule) : [];
       const changes = finding.proposed ?? made;
-      const field = changes[0] ? fromPointer(changes[0].path, null) : fieldIn(finding.reason);
+      const field = changes[0] ? fromPointer(changes[0].path, null) : decision.causes.get(finding)?.violation?.field;
       return { finding, changes, line: lineIn(result, field) };
     }),
   );
@@ -41,11 +35,11 @@ export function titleOf({ manifest, request: { kind, namespace, name, object } }
   return `${kind.kind} ${prefix}${name || nameOf(object) || `${textAt(object, ['metadata', 'generateName']) ?? ''}*`}`;
 }
 
-/** A remark on stderr, for an output format that has no place for it. */
-export function say(result: Result, text: string, line = lineIn(result)): void {
-  remark(`${result.manifest.source.name}:${line}: ${titleOf(result)}: ${text}`);
+/** A remark for an output format that has no place for it. */
+export function remarkOn(result: Result, text: string, line = lineIn(result)): string {
+  return `${result.manifest.source.name}:${line}: ${titleOf(result)}: ${text}`;
 }
 
-export function reportNotes(result: Result): void {
-  for (const note of result.notes) say(result, note);
+export function notesOf(result: Result): string[] {
+  return result.notes.map((note) => remarkOn(result, note));
 }

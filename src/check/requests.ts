@@ -1,30 +1,29 @@
 // The request that each input stands for.
 
 import { randomUUID } from 'node:crypto';
-import { type AdmissionRequest, MalformedReview, readReview } from '../admission/review.ts';
-import { kindOf } from '../cluster/file-facts.ts';
 import { printable, show } from '../kube/format.ts';
-import { at, type JsonObject, type Path, textAt } from '../kube/json.ts';
-import { familyOf, RESOURCES } from '../kube/kinds.ts';
-import { hasKind, nameOf } from '../kube/metadata.ts';
+import { at, type JsonObject, type Path } from '../kube/json.ts';
+import { apiVersionOf, CRON_JOB, kindOf } from '../kube/kinds.ts';
+import { hasKind, keyOf, nameOf, namespaceOf } from '../kube/metadata.ts';
+import { type AdmissionRequest, MalformedReview, readReview } from '../kube/review.ts';
 import { lineOf } from '../manifest/document.ts';
 import type { Manifest } from '../manifest/manifests.ts';
+import type { PolicySet } from '../policy/compile.ts';
 
 export const JOB_TEMPLATE: Path = ['spec', 'jobTemplate'];
 export const REVIEWED_OBJECT: Path = ['request', 'object'];
 
-const CRONJOB = { group: 'batch', version: 'v1', kind: 'CronJob' };
-const JUDGED_KINDS = [...Object.values(RESOURCES).flat(), CRONJOB];
 const CRONJOB_CONTROLLER = 'system:serviceaccount:kube-system:cronjob-controller';
 
-export interface Requester {
-  username: string | undefined;
+export interface RequestOptions {
+  policies: PolicySet;
+  user?: string;
   /** For a manifest that names none. */
   namespace: string;
 }
 
 export function isCronJob(object: JsonObject): boolean {
-  return hasKind(object, CRONJOB);
+  return hasKind(object, CRON_JOB);
 }
 
 export function isReview(object: JsonObject): boolean {
@@ -32,33 +31,38 @@ export function isReview(object: JsonObject): boolean {
 }
 
 /** A dry run, in which an owner that is missing may be yet to come, and so is only warned of. */
-export function creation(object: JsonObject, { username, namespace }: Requester): AdmissionRequest {
+export function creation(object: JsonObject, { policies, user, namespace }: RequestOptions): AdmissionRequest {
   const kind = kindOf(object);
   return {
     uid: randomUUID(),
     kind,
     name: nameOf(object),
-    namespace: familyOf(kind) === 'Job' ? (textAt(object, ['metadata', 'namespace']) ?? namespace) : undefined,
+    namespace: policies.targetOf({ kind })?.namespaced === false ? undefined : (namespaceOf(object) ?? namespace),
     operation: 'CREATE',
-    userInfo: { username },
+    userInfo: { username: user },
     object,
     dryRun: true,
   };
 }
 
+export function identityOf(object: JsonObject, options: RequestOptions): string {
+  const { kind, namespace, name } = creation(object, options);
+  return keyOf(kind, namespace, name);
+}
+
 /** The controller names the Job after the time of the run, which a `generateName` stands in for. */
-export function cronJobCreation(cronJob: JsonObject, { namespace }: Requester): AdmissionRequest {
+export function cronJobCreation(cronJob: JsonObject, options: RequestOptions): AdmissionRequest {
   const template = at(cronJob, JOB_TEMPLATE);
   const name = nameOf(cronJob) ?? '';
   const metadata = {
     generateName: `${name}-`,
-    namespace: textAt(cronJob, ['metadata', 'namespace']),
+    namespace: namespaceOf(cronJob),
     labels: at(template, ['metadata', 'labels']),
     annotations: at(template, ['metadata', 'annotations']),
     ownerReferences: [{ apiVersion: 'batch/v1', kind: 'CronJob', name, controller: true }],
   };
   const job = { apiVersion: 'batch/v1', kind: 'Job', metadata, spec: at(template, ['spec']) };
-  return creation(job, { username: CRONJOB_CONTROLLER, namespace });
+  return creation(job, { ...options, user: CRONJOB_CONTROLLER });
 }
 
 function mistakeIn(manifest: Manifest, field: Path, cause: string): Error {
@@ -73,14 +77,14 @@ function essence(text: string): string {
 }
 
 /** A misspelt kind would otherwise pass as one that is none of our business. */
-export function refuseMisspeltKind(manifest: Manifest): void {
+export function refuseMisspeltKind(manifest: Manifest, { targets }: PolicySet): void {
   const { kind, group } = kindOf(manifest.object);
-  const meant = JUDGED_KINDS.find(
-    (each) => essence(each.kind) === essence(kind) && (!group || essence(each.group) === essence(group)),
+  const meant = [...targets, CRON_JOB].find(
+    (each) => each.kind && essence(each.kind) === essence(kind) && (!group || essence(each.group) === essence(group)),
   );
   if (!meant) return;
   const found = `there is no kind ${show(kind)} in ${show(manifest.object.apiVersion)}`;
-  throw mistakeIn(manifest, ['kind'], `${found}; expected ${meant.kind} in ${meant.group}/${meant.version}`);
+  throw mistakeIn(manifest, ['kind'], `${found}; expected ${meant.kind} in ${apiVersionOf(meant)}`);
 }
 
 /** A saved review holds an object that the API server has already prepared. */

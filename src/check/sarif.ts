@@ -3,10 +3,9 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Outcome } from '../admission/decision.ts';
-import { VERSION } from '../cli/version.ts';
 import { printable } from '../kube/format.ts';
 import type { JsonObject } from '../kube/json.ts';
-import { RULES } from '../policy/builtin/index.ts';
+import type { Rule } from '../policy/rule.ts';
 import type { Result } from './evaluate.ts';
 import { type Located, locatedFindings, titleOf } from './locate.ts';
 
@@ -43,13 +42,17 @@ function sarifResult(result: Result, { finding, changes, line }: Located, failOn
   };
 }
 
-export function* sarifOutput(results: readonly Result[], failOnChange: boolean): Generator<string> {
-  const rules = RULES.map(({ id, description }) => ({ id, shortDescription: { text: description } }));
+export function* sarifOutput(
+  results: readonly Result[],
+  tool: { version: string; rules: readonly Rule[] },
+  failOnChange: boolean,
+): Generator<string> {
+  const rules = tool.rules.map(({ id, description }) => ({ id, shortDescription: { text: description } }));
   const found = results.flatMap((result) =>
     locatedFindings(result)
       .filter(({ finding }) => finding.outcome !== 'skipped')
       .map((located) => sarifResult(result, located, failOnChange)),
   );
-  const run = { tool: { driver: { name: 'kube-usher', version: VERSION, rules } }, results: found };
+  const run = { tool: { driver: { name: 'kube-usher', version: tool.version, rules } }, results: found };
   yield `${printable(JSON.stringify({ $schema: SCHEMA, version: '2.1.0', runs: [run] }))}\n`;
 }

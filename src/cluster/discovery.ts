@@ -1,9 +1,8 @@
 import { at, listAt, textAt } from '../kube/json.ts';
-import { FAMILIES, type GroupKind, RESOURCES, type Resource, sameKind } from '../kube/kinds.ts';
+import { type GroupKind, type Resource, sameKind } from '../kube/kinds.ts';
 import { type ClusterVersion, parseVersion } from '../kube/version.ts';
+import { BUILTIN_RESOURCES } from '../policy/builtin/index.ts';
 import type { Api, CallOptions } from './api.ts';
-
-const KNOWN_RESOURCES = FAMILIES.flatMap((family) => RESOURCES[family]);
 
 export async function serverVersion(api: Api): Promise<ClusterVersion> {
   const spelling = textAt(await api.call('GET', '/version'), ['gitVersion']) ?? '';
@@ -18,8 +17,7 @@ export async function discover(
   { group, kind }: GroupKind,
   options?: CallOptions,
 ): Promise<Resource | undefined> {
-  // Discovery lags behind a new CRD, so the kinds that we know are not looked for.
-  const known = KNOWN_RESOURCES.find((each) => sameKind(each, { group, kind }));
+  const known = BUILTIN_RESOURCES.find((each) => sameKind(each, { group, kind }));
   if (known) return known;
   const base = group ? `/apis/${group}` : '/api';
   const versions = group

@@ -3,7 +3,7 @@
 import type { Api } from '../cluster/api.ts';
 import { at, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
 import type { Phase } from '../policy/rule.ts';
-import { PHASES } from '../policy/webhook-entries.ts';
+import { PHASES } from '../policy/rule.ts';
 import { configurationsPath, NAME, type WebhookLocation } from './installation.ts';
 
 export interface Configuration {

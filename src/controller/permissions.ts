@@ -2,7 +2,7 @@
 
 import type { Api } from '../cluster/api.ts';
 import { at, type JsonObject } from '../kube/json.ts';
-import { PHASES } from '../policy/webhook-entries.ts';
+import { PHASES } from '../policy/rule.ts';
 import { configurationResource, NAME, TLS_SECRET, TOKEN_SECRET } from './installation.ts';
 
 export interface PolicyRule {

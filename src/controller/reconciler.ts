@@ -7,7 +7,7 @@ import type { JsonObject } from '../kube/json.ts';
 import type { ServingPair } from '../pki/issue.ts';
 import { certificatesFromData, certificatesToData, nextCertificates } from '../pki/rotation.ts';
 import { nextTokens, redactTokens } from '../pki/tokens.ts';
-import { PHASES } from '../policy/webhook-entries.ts';
+import { PHASES } from '../policy/rule.ts';
 import {
   type ClientAccess,
   type Configuration,

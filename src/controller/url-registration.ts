@@ -2,7 +2,8 @@
 
 import { type Api, hasStatus } from '../cluster/api.ts';
 import { at, listAt } from '../kube/json.ts';
-import { type Installation, PHASES, webhookEntries } from '../policy/webhook-entries.ts';
+import { PHASES } from '../policy/rule.ts';
+import { type WebhookEntry, webhookManifests } from '../policy/webhook-entries.ts';
 import { type ClientAccess, clientConfigFor, readConfigurations } from './configurations.ts';
 import { CONFIGURATION_KINDS, configurationsPath, NAME } from './installation.ts';
 
@@ -20,13 +21,13 @@ export async function prepareForUrl(api: Api, namespace: string): Promise<void> 
 
 export async function registerUrl(
   api: Api,
-  url: string,
+  address: { url: string; namespace: string },
   access: ClientAccess,
-  installation: Installation,
+  entries: readonly WebhookEntry[],
 ): Promise<void> {
   for (const phase of PHASES) {
-    const clientConfig = clientConfigFor(phase, { url, namespace: installation.namespace }, access);
-    const webhooks = webhookEntries(phase, installation).map((entry) => ({ ...entry, clientConfig }));
+    const clientConfig = clientConfigFor(phase, address, access);
+    const webhooks = webhookManifests(entries, phase, address.namespace).map((entry) => ({ ...entry, clientConfig }));
     const kind = CONFIGURATION_KINDS[phase];
     await api.call('PATCH', `${configurationsPath(phase)}/${NAME}`, {
       query: { fieldManager: NAME, force: 'true' },

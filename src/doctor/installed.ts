@@ -1,23 +1,23 @@
 // What is installed, and how it was told to run.
 
-import type { ClusterFlags } from '../cli/flags.ts';
 import type { Api } from '../cluster/api.ts';
 import { type Configuration, readConfigurations } from '../controller/configurations.ts';
 import { NAME, type WebhookLocation } from '../controller/installation.ts';
 import { at, type Json, listAt, textAt } from '../kube/json.ts';
 import { readTextFile } from '../manifest/text-file.ts';
+import { compile, type PolicySet } from '../policy/compile.ts';
 import { parseSettings } from '../policy/parse-settings.ts';
-import type { Installation } from '../policy/webhook-entries.ts';
 
-export interface DoctorFlags extends ClusterFlags {
+export interface DoctorOptions {
   namespace?: string;
   probeNamespace: string;
   config?: string;
   failClosed?: boolean;
 }
 
-export interface Installed extends Installation, WebhookLocation {
+export interface Installed extends WebhookLocation {
   api: Api;
+  policies: PolicySet;
   configurations: Configuration[];
   /** The Deployment's pod spec and our container in it. Absent for a webhook outside the cluster. */
   pod: Json | undefined;
@@ -33,20 +33,20 @@ export function flagOf(container: Json | undefined, flag: string): string | unde
   return args[index]?.slice(flag.length + 1) || (next.startsWith('-') ? '' : next);
 }
 
-export async function readInstalled(api: Api, flags: DoctorFlags): Promise<Installed> {
+export async function readInstalled(api: Api, options: DoctorOptions): Promise<Installed> {
   const configurations = await readConfigurations(api);
   const client = at(configurations[0]?.object, ['webhooks', 0, 'clientConfig']);
   const url = textAt(client, ['url'])?.replace(/\/(mutate|validate)(\/[^/]*)?$/, '');
-  const namespace = flags.namespace ?? textAt(client, ['service', 'namespace']) ?? NAME;
+  const namespace = options.namespace ?? textAt(client, ['service', 'namespace']) ?? NAME;
   const [deployment, configMap] = await Promise.all([
     api.find(`/apis/apps/v1/namespaces/${namespace}/deployments/${NAME}`),
     api.find(`/api/v1/namespaces/${namespace}/configmaps/${NAME}`),
   ]);
   const pod = at(deployment, ['spec', 'template', 'spec']);
   const container = listAt(pod, ['containers']).find((each) => at(each, ['name']) === 'usher');
-  const settings = flags.config
-    ? parseSettings(readTextFile(flags.config), flags.config)
+  const settings = options.config
+    ? parseSettings(readTextFile(options.config), options.config)
     : parseSettings(textAt(configMap, ['data', 'settings.yaml']) ?? '', `the ConfigMap ${namespace}/${NAME}`);
-  const failClosed = flags.failClosed ?? flagOf(container, '--fail-closed') !== undefined;
-  return { api, configurations, url, namespace, pod, container, settings, failClosed };
+  const failClosed = options.failClosed ?? flagOf(container, '--fail-closed') !== undefined;
+  return { api, configurations, url, namespace, pod, container, policies: compile(settings, { failClosed }) };
 }

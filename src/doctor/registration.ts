@@ -3,7 +3,8 @@ import { entriesOf } from '../controller/configurations.ts';
 import { CONFIGURATION_KINDS, NAME } from '../controller/installation.ts';
 import { at, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
 import type { Phase } from '../policy/rule.ts';
-import { PHASES, webhookEntries } from '../policy/webhook-entries.ts';
+import { PHASES } from '../policy/rule.ts';
+import { webhookManifests } from '../policy/webhook-entries.ts';
 import { type Diagnosis, fail, ok, REAPPLY } from './diagnosis.ts';
 import type { Installed } from './installed.ts';
 
@@ -21,7 +22,7 @@ function mismatches(phase: Phase, installed: Installed): string[] {
   if (!configuration) return [`the ${CONFIGURATION_KINDS[phase]} ${NAME} is missing`];
   const found = new Map(listAt(configuration.object, ['webhooks']).map((each) => [textAt(each, ['name']), each]));
   const callers = entriesOf(configuration, installed).map(({ name }) => name);
-  const problems = webhookEntries(phase, installed).flatMap((wanted) => {
+  const problems = webhookManifests(installed.policies.webhooks, phase, installed.namespace).flatMap((wanted) => {
     const name = String(wanted.name);
     const entry = found.get(name);
     found.delete(name);
@@ -35,7 +36,8 @@ function mismatches(phase: Phase, installed: Installed): string[] {
 
 export function checkRegistration(installed: Installed): Diagnosis {
   const problems = PHASES.flatMap((phase) => mismatches(phase, installed));
-  if (!problems.length) return ok(`matches the settings, and fails ${installed.failClosed ? 'closed' : 'open'}`);
+  if (!problems.length)
+    return ok(`matches the settings, and fails ${installed.policies.failClosed ? 'closed' : 'open'}`);
   const restart = "restart usher serve, or give doctor the server's --config and --fail-closed";
   return fail(problems.join('; '), installed.url ? restart : REAPPLY);
 }

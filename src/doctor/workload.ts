@@ -36,8 +36,8 @@ export async function checkEndpoints({ api, namespace, container }: Installed): 
 }
 
 export async function checkPermissions(installed: Installed): Promise<Diagnosis> {
-  const { api, namespace, settings, pod } = installed;
-  const owners = await Promise.all(settings.ownerKinds.map((kind) => discover(api, kind)));
+  const { api, namespace, policies, pod } = installed;
+  const owners = await Promise.all(policies.ownerKinds.map((kind) => discover(api, kind)));
   const more = owners.flatMap((each): PolicyRule[] =>
     each ? [{ apiGroups: [each.group], resources: [each.plural], verbs: ['get'] }] : [],
   );

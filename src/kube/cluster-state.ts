@@ -20,21 +20,21 @@ export interface User {
 }
 
 /** On whose behalf a look-up is made, and how long it may take from now. */
-export interface Asker {
+export interface Requester {
   user: User;
   timeoutMs: number;
 }
 
-export interface OwnerQuery extends GroupKind {
+export interface ObjectRef extends GroupKind {
   name: string;
   /** The namespace of the object that asks; absent when that object is cluster-scoped. */
   namespace: string | undefined;
 }
 
-/** `missing` also stands for an owner that the asker may not get, so that no rule can tell the two apart. */
-export type OwnerLookup = { state: 'found'; object: JsonObject } | { state: 'missing' } | { state: 'namespaced' };
+/** `missing` also stands for an owner that the requester may not get, so that no rule can tell the two apart. */
+export type Lookup = { state: 'found'; object: JsonObject } | { state: 'missing' } | { state: 'namespaced' };
 
-export const MISSING: OwnerLookup = { state: 'missing' };
+export const MISSING: Lookup = { state: 'missing' };
 
 /** All that rules know of a cluster. Look-ups that get no answer reject with a `LookupError`. */
 export interface ClusterState {
@@ -43,12 +43,15 @@ export interface ClusterState {
   /** Absent when the namespace should exist but is not known yet. */
   namespace(name: string): Promise<PodDefaults | undefined>;
   runtimeClass(name: string): PodDefaults | undefined;
-  owner(query: OwnerQuery, asker: Asker): Promise<OwnerLookup>;
-  mayUpdateFinalizers(owner: OwnerQuery, asker: Asker): Promise<boolean>;
+  owner(query: ObjectRef, requester: Requester): Promise<Lookup>;
+  mayUpdateFinalizers(owner: ObjectRef, requester: Requester): Promise<boolean>;
 }
 
 /** The cluster gave no answer; trying again may work. The message is fit to show to the requester. */
 export class LookupError extends Error {}
+
+/** The caller of a command may not read what a rule needs, which is no fault of the cluster's. */
+export class ForbiddenLookup extends LookupError {}
 
 const NAMESPACE_SELECTORS = ['scheduler.alpha.kubernetes.io/node-selector', 'openshift.io/node-selector'];
 

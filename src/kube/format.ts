@@ -1,6 +1,9 @@
 // How users' values appear in messages.
 
-import { isAbsent, type Json } from './json.ts';
+import { isAbsent, type Json, type Path } from './json.ts';
+
+/** Tells the user something beside a command's result. */
+export type Remark = (text: string) => void;
 
 const MAX_SHOWN = 64;
 
@@ -10,6 +13,14 @@ export function show(value: Json | undefined): string {
   if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'an object';
   if (typeof value !== 'string') return String(value);
   return JSON.stringify(value.length > MAX_SHOWN ? `${value.slice(0, MAX_SHOWN)}...` : value);
+}
+
+/** Such as `status.conditions[0].type`, or `metadata.labels["a.b/c"]`. */
+export function fieldName(field: Path): string {
+  return field
+    .map((step) => (/^[A-Za-z]\w*$/.test(`${step}`) ? `.${step}` : `[${show(step)}]`))
+    .join('')
+    .replace(/^\./, '');
 }
 
 export function orList(words: readonly string[]): string {

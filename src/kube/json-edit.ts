@@ -1,23 +1,28 @@
 // Edits that copy only the containers along their path, so that the rest of an object is never cloned.
 
-import { at, child, isObject, type Json, type JsonObject, type Path } from './json.ts';
+import { at, child, isAbsent, isObject, type Json, type JsonObject, type Path } from './json.ts';
 
-/** Rebuilds the containers down to `path`'s last step, whose container `change` replaces. */
-function rebuild(node: Json | undefined, path: Path, depth: number, change: (container: Json) => Json): Json {
-  const step = path[depth];
-  if (step === undefined || depth === path.length - 1) return change(node ?? null);
-  return withChild(node ?? null, step, rebuild(child(node, step), path, depth + 1, change));
+function editedList(node: Json | undefined, index: number, entry: Json | undefined): Json | undefined {
+  const list = node ?? [];
+  if (!Array.isArray(list) || index > list.length) return undefined;
+  return entry === undefined ? list.toSpliced(index, 1) : list.toSpliced(index, 1, entry);
 }
 
-function withChild(container: Json, step: string | number, value: Json): Json {
-  return Array.isArray(container)
-    ? container.with(Number(step), value)
-    : { ...(container as JsonObject), [step]: value };
+/** An undefined `value` removes the field. */
+function edited(node: Json | undefined, [step, ...rest]: Path, value: Json | undefined): Json | undefined {
+  if (step === undefined) return value;
+  const inner = edited(child(node, step), rest, value);
+  if (inner === undefined && rest.length) return undefined;
+  if (typeof step === 'number') return editedList(node, step, inner);
+  if (!isAbsent(node) && !isObject(node)) return undefined;
+  const map = { ...node, [step]: inner };
+  if (inner === undefined) delete map[step];
+  return map;
 }
 
-/** Sets a key of a map, which must exist. */
-export function withAdded(root: JsonObject, path: Path, value: Json): JsonObject {
-  return rebuild(root, path, 0, (map) => withChild(map, path.at(-1) ?? '', value)) as JsonObject;
+/** Sets a field, creating what is missing above it. Returns undefined if a value of the wrong type is in the way. */
+export function withValue(root: JsonObject, path: Path, value: Json): JsonObject | undefined {
+  return path.includes('__proto__') ? undefined : (edited(root, path, value) as JsonObject | undefined);
 }
 
 /** The shortest part of `path` that holds nothing else. An emptied affinity term would match no node. */
@@ -28,13 +33,7 @@ export function removalPath(root: JsonObject, path: Path): Path {
   return size === 1 && path.length > 2 ? removalPath(root, path.slice(0, -1)) : path;
 }
 
-/** Removes a field that exists, and the containers that this leaves empty. */
+/** Removes a field, if it is there, and the containers that this leaves empty. */
 export function without(root: JsonObject, field: Path): JsonObject {
-  const path = removalPath(root, field);
-  const last = path.at(-1) ?? '';
-  return rebuild(root, path, 0, (container) => {
-    if (Array.isArray(container)) return container.toSpliced(Number(last), 1);
-    const { [last]: _removed, ...rest } = container as JsonObject;
-    return rest;
-  }) as JsonObject;
+  return at(root, field) === undefined ? root : (edited(root, removalPath(root, field), undefined) as JsonObject);
 }

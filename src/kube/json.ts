@@ -51,14 +51,14 @@ export function textEntriesAt(root: Json | undefined, path: Path): [string, stri
   return Object.entries(value).filter((entry): entry is [string, string] => typeof entry[1] === 'string');
 }
 
+export function startsWith(path: Path, prefix: Path): boolean {
+  return prefix.every((step, depth) => step === path[depth]);
+}
+
 export function toPointer(path: Path): string {
   let pointer = '';
   for (const step of path) pointer += `/${jsonPatch.escapePathComponent(String(step))}`;
   return pointer;
-}
-
-function unescaped(step: string): string {
-  return step.includes('~') ? jsonPatch.unescapePathComponent(step) : step;
 }
 
 /** A pointer does not say whether `0` is a key or an index; the document that it points into does. */
@@ -66,7 +66,7 @@ export function fromPointer(pointer: string, document: Json): Path {
   const path: (string | number)[] = [];
   let value: Json | undefined = document;
   for (const escaped of pointer.split('/').slice(1)) {
-    const step: string | number = Array.isArray(value) ? Number(escaped) : unescaped(escaped);
+    const step: string | number = Array.isArray(value) ? Number(escaped) : jsonPatch.unescapePathComponent(escaped);
     path.push(step);
     value = child(value, step);
   }

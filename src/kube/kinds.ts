@@ -1,46 +1,59 @@
-/** A resource of the Kubernetes API. The core group is the empty string. */
-export interface Resource {
-  group: string;
-  version: string;
-  kind: string;
-  plural: string;
-  namespaced: boolean;
-}
+import { type Json, textAt } from './json.ts';
 
+/** The core group is the empty string. */
 export interface GroupKind {
   group: string;
   kind: string;
 }
 
-/** What the rules call a kind. Both of the kubeadm operator's group kinds are a `TaskGroup`. */
-export type Family = 'Job' | 'TaskGroup' | 'NodeGroup' | 'Operation';
+/** A resource of the Kubernetes API. */
+export interface Resource extends GroupKind {
+  version: string;
+  plural: string;
+  namespaced: boolean;
+}
 
-const operator = { group: 'operator.kubeadm.x-k8s.io', version: 'v1alpha1', namespaced: false };
+/** Where the plural of a kind is not known, Kubernetes' own clients guess it in this way. */
+export function guessPlural(kind: string): string {
+  return `${kind.toLowerCase().replace(/(s|x|z|ch|sh)$/, '$1e')}s`.replace(/([^aeiou])ys$/, '$1ies');
+}
 
-export const OPERATION: Resource = { ...operator, kind: 'Operation', plural: 'operations' };
+export function resourceOf(apiVersion: string, kind: string, namespaced = true): Resource {
+  const version = apiVersion.slice(apiVersion.indexOf('/') + 1);
+  return { group: groupOf(apiVersion), version, kind, plural: guessPlural(kind), namespaced };
+}
 
-export const RESOURCES: Readonly<Record<Family, readonly Resource[]>> = {
-  Job: [{ group: 'batch', version: 'v1', kind: 'Job', plural: 'jobs', namespaced: true }],
-  TaskGroup: [
-    { ...operator, kind: 'TaskGroup', plural: 'taskgroups' },
-    { ...operator, kind: 'RuntimeTaskGroup', plural: 'runtimetaskgroups' },
-  ],
-  NodeGroup: [{ group: 'deckhouse.io', version: 'v1', kind: 'NodeGroup', plural: 'nodegroups', namespaced: false }],
-  Operation: [OPERATION],
-};
+export const JOB: Resource = resourceOf('batch/v1', 'Job');
+export const CRON_JOB: Resource = resourceOf('batch/v1', 'CronJob');
+export const NODE: Resource = resourceOf('v1', 'Node', false);
+export const NAMESPACE: Resource = resourceOf('v1', 'Namespace', false);
+export const RUNTIME_CLASS: Resource = resourceOf('node.k8s.io/v1', 'RuntimeClass', false);
 
-export const FAMILIES = Object.keys(RESOURCES) as readonly Family[];
-
-export function sameKind(a: GroupKind, b: GroupKind): boolean {
+export function sameKind(a: Partial<GroupKind>, b: GroupKind): boolean {
   return a.kind === b.kind && a.group === b.group;
 }
 
-export function familyOf(kind: GroupKind): Family | undefined {
-  return FAMILIES.find((family) => RESOURCES[family].some((resource) => sameKind(resource, kind)));
+/** A custom resource's group has a dot, and does not belong to Kubernetes. */
+export function isBuiltIn({ group }: GroupKind): boolean {
+  return !group.includes('.') || group.endsWith('.k8s.io');
 }
 
-export function groupOf(apiVersion: string): string {
+function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+/** The kind of an object, or of a reference to one. */
+export function kindOf(object: Json | undefined): GroupKind {
+  return { group: groupOf(textAt(object, ['apiVersion']) ?? ''), kind: textAt(object, ['kind']) ?? '' };
+}
+
+export function apiVersionOf({ group, version }: Pick<Resource, 'group' | 'version'>): string {
+  return group ? `${group}/${version}` : version;
+}
+
+/** As kubectl spells it, such as `jobs.batch`. */
+export function resourceName({ plural, group }: Pick<Resource, 'group' | 'plural'>): string {
+  return group ? `${plural}.${group}` : plural;
 }
 
 /** Reads `Kind.group`, or a bare `Kind` of the core group. */

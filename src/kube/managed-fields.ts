@@ -2,16 +2,9 @@ import { at, child, type Json, listAt, type Path } from './json.ts';
 
 export const MANAGED_FIELDS: Path = ['metadata', 'managedFields'];
 
-/** Rules ask about the same few fields at each request, and a key that is built anew is slow to look up. */
-const ownershipPaths = new WeakMap<Path, Path>();
-
 /** Where an entry of `managedFields` records a field that is reached through maps alone. */
 export function ownershipPath(field: Path): Path {
-  const known = ownershipPaths.get(field);
-  if (known) return known;
-  const path = ['fieldsV1', ...field.map((step) => `f:${step}`)];
-  ownershipPaths.set(field, path);
-  return path;
+  return ['fieldsV1', ...field.map((step) => `f:${step}`)];
 }
 
 /** The positions in `managedFields` of those who own a field by server-side apply, or by any other write. */

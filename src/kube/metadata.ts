@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { at, isAbsent, type Json, listAt, type Path, textAt } from './json.ts';
-import { type GroupKind, groupOf, sameKind } from './kinds.ts';
+import { formatGroupKind, type GroupKind, kindOf, sameKind } from './kinds.ts';
 
 export const LABELS: Path = ['metadata', 'labels'];
 export const ANNOTATIONS: Path = ['metadata', 'annotations'];
@@ -9,6 +9,12 @@ export const TEMPLATE_LABELS: Path = ['spec', 'template', 'metadata', 'labels'];
 export const SELECTOR: Path = ['spec', 'selector'];
 export const SELECTOR_LABELS: Path = [...SELECTOR, 'matchLabels'];
 
+export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
+
+/** Our markers: the rules that changed an object, and the paths that they added. */
+export const MUTATED_BY = 'kube-usher.io/mutated-by';
+export const ADDED = 'kube-usher.io/added';
+
 const MAX_LABEL_VALUE = 63;
 const HASH_LENGTH = 8;
 const LABEL_NAME = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
@@ -16,6 +22,15 @@ const DNS_SUBDOMAIN = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-
 
 export function nameOf(object: Json | undefined): string | undefined {
   return textAt(object, ['metadata', 'name']);
+}
+
+export function namespaceOf(object: Json | undefined): string | undefined {
+  return textAt(object, ['metadata', 'namespace']);
+}
+
+/** Tells one object from all others in a cluster. */
+export function keyOf(kind: GroupKind, namespace: string | undefined, name: string | undefined): string {
+  return `${formatGroupKind(kind)}/${namespace ?? ''}/${name}`;
 }
 
 export function uidOf(object: Json | undefined): string | undefined {
@@ -36,8 +51,7 @@ export function controllerOf(object: Json | undefined): Json | undefined {
 
 /** Whether an object, or a reference to one, is of this kind. */
 export function hasKind(object: Json | undefined, kind: GroupKind): boolean {
-  const group = groupOf(textAt(object, ['apiVersion']) ?? '');
-  return sameKind({ group, kind: textAt(object, ['kind']) ?? '' }, kind);
+  return sameKind(kindOf(object), kind);
 }
 
 export function isDnsSubdomain(text: string): boolean {

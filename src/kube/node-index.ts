@@ -4,7 +4,7 @@ import type { Requirement } from './selectors.ts';
 import { lastingTaints, type Taint, type Toleration, tolerates } from './taints.ts';
 
 /** All that the rules read of a node. */
-export interface NodeFacts {
+export interface NodeInfo {
   name: string;
   labels: [string, string][];
   taints: Taint[];
@@ -28,7 +28,7 @@ export interface NodeIndex {
   tolerated(candidates: NodeSet, tolerations: readonly Toleration[]): NodeSet;
 }
 
-export function nodeFacts(node: Json): NodeFacts {
+export function nodeInfo(node: Json): NodeInfo {
   return {
     name: nameOf(node) ?? '',
     labels: textEntriesAt(node, LABELS),
@@ -92,7 +92,7 @@ function meeting({ operator, values }: Requirement, label: LabelMembers | undefi
   }
 }
 
-export function indexNodes(nodes: readonly NodeFacts[]): NodeIndex {
+export function indexNodes(nodes: readonly NodeInfo[]): NodeIndex {
   const labels = new Map<string, LabelMembers>();
   const taints = new Map<string, Members & { taint: Taint }>();
   nodes.forEach((node, position) => {

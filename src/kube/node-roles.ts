@@ -1,4 +1,4 @@
-import type { NodeFacts, NodeIndex, NodeSet } from './node-index.ts';
+import type { NodeIndex, NodeInfo, NodeSet } from './node-index.ts';
 import { type ClusterVersion, hasRelease, parseVersion } from './version.ts';
 
 export const ROLE_PREFIX = 'node-role.kubernetes.io/';
@@ -23,7 +23,7 @@ export function controlPlaneKey(nodes: NodeIndex, version: ClusterVersion): stri
   );
 }
 
-export function controlPlaneVersions(nodes: readonly NodeFacts[]): ClusterVersion[] {
+export function controlPlaneVersions(nodes: readonly NodeInfo[]): ClusterVersion[] {
   return nodes
     .filter(({ labels }) => labels.some(([key]) => CONTROL_PLANE_KEYS.includes(key)))
     .flatMap(({ kubeletVersion = '' }) => parseVersion(kubeletVersion) ?? []);

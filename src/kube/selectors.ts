@@ -28,6 +28,12 @@ export function selectorRequirements(selector: Json | undefined): Requirement[] 
   return [...labelRequirements(selector, ['matchLabels']), ...expressionRequirements(selector, ['matchExpressions'])];
 }
 
+/** Whether a label's value, which is absent if the label is, meets a label selector's requirement. */
+export function meets({ operator, values }: Requirement, value: Json | undefined): boolean {
+  if (operator === 'Exists' || operator === 'DoesNotExist') return isAbsent(value) === (operator === 'DoesNotExist');
+  return values.includes(value as string) === (operator === 'In');
+}
+
 /** The one value that a requirement allows, if it is of that form. */
 export function soleValue({ operator, values }: Requirement): string | undefined {
   return operator === 'In' && values.length === 1 ? values[0] : undefined;

@@ -2,10 +2,8 @@ import SemVer from 'semver/classes/semver.js';
 
 const OS_KEY = 'kubernetes.io/os';
 const BETA_OS_KEY = 'beta.kubernetes.io/os';
+export const OPERATING_SYSTEMS = ['linux', 'windows'] as const;
 export const OS_KEYS: readonly string[] = [OS_KEY, BETA_OS_KEY];
-
-/** What commands assume when they have no cluster to ask. */
-export const CURRENT_VERSION = '1.34.3';
 
 export interface ClusterVersion {
   /** Without the leading `v`, with any vendor suffix. */
@@ -31,6 +29,9 @@ export function parseVersion(spelling: string): ClusterVersion | undefined {
     return undefined;
   }
 }
+
+/** What commands assume when they have no cluster to ask. */
+export const CURRENT_VERSION = parseVersion('1.34.3') as ClusterVersion;
 
 export function lowestVersion(first: ClusterVersion, others: Iterable<ClusterVersion>): ClusterVersion {
   let lowest = first;

@@ -4,7 +4,9 @@ import type { Path } from '../kube/json.ts';
 import { lineOf } from '../manifest/document.ts';
 import { located, sourceOf } from '../manifest/source.ts';
 import { yamlDocuments } from '../manifest/yaml-documents.ts';
-import { resolveSettings, type Settings, settingsSchema } from './settings.ts';
+import { BUILTIN_RULES } from './builtin/index.ts';
+import type { Rule } from './rule.ts';
+import { type GivenSettings, settingsSchema } from './settings.ts';
 
 const MAX_LENGTH = 256 * 1024;
 const MAX_MISTAKES = 20;
@@ -14,19 +16,12 @@ interface Mistake {
   message: string;
 }
 
-function knownKeys(section: PropertyKey | undefined): string[] {
-  if (section === undefined) return Object.keys(settingsSchema.shape);
-  const schema = settingsSchema.shape[section as 'rules' | 'exempt' | 'owners'];
-  return Object.keys(schema.unwrap().unwrap().shape);
-}
-
 function mistakesOf(issue: z.core.$ZodIssue): Mistake[] {
   const path = issue.path as Path;
   if (issue.code === 'unrecognized_keys') {
-    const known = knownKeys(path[0]).join(', ');
     return issue.keys.map((key) => ({
       path: [...path, key],
-      message: `unknown key ${show([...path, key].join('.'))}; expected one of ${known}`,
+      message: `unknown key ${show([...path, key].join('.'))}; ${issue.message}`,
     }));
   }
   const found = path.length ? `${path.join('.')} is ${show(issue.input as never)};` : 'the file:';
@@ -34,16 +29,16 @@ function mistakesOf(issue: z.core.$ZodIssue): Mistake[] {
 }
 
 /** Reads settings in YAML or JSON. Throws an error with one `name:line: cause` line for each mistake. */
-export function parseSettings(text: string, name: string): Settings {
+export function parseSettings(text: string, name: string, rules: readonly Rule[] = BUILTIN_RULES): GivenSettings {
   if (text.length > MAX_LENGTH) throw new Error(`${name}: settings are limited to ${MAX_LENGTH / 1024} KiB`);
   const source = sourceOf(name, text);
   const documents = located(source, () => [...yamlDocuments(source.text, { strict: true })]);
   const [span, second] = documents.filter(({ value }) => value !== null);
-  if (!span) return resolveSettings();
+  if (!span) return {};
   if (second)
     throw new Error(`${name}:${source.lineAt(second.start - 1)}: a second document; expected all settings in one`);
-  const { data, error } = settingsSchema.safeParse(span.value, { reportInput: true });
-  if (!error) return resolveSettings(data);
+  const { data, error } = settingsSchema(rules).safeParse(span.value, { reportInput: true });
+  if (!error) return data;
   const mistakes = error.issues.flatMap(mistakesOf).slice(0, MAX_MISTAKES);
   throw new Error(
     mistakes.map(({ path, message }) => `${name}:${lineOf(source, { span, path })}: ${message}`).join('\n'),

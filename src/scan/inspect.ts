@@ -1,21 +1,17 @@
 // What is amiss with a stored object: whatever the webhook would fill or refuse if it were written today.
 
-import type { Change, Finding, Outcome } from '../admission/decision.ts';
-import { statusWrite, type Webhook } from '../check/api-server.ts';
+import { attributesOf } from '../admission/attributes.ts';
+import type { Change, Decision, Finding, Outcome } from '../admission/decision.ts';
+import { statusWrite, webhookFor } from '../check/api-server.ts';
 import { creation } from '../check/requests.ts';
-import { kindOf } from '../cluster/file-facts.ts';
-import { OWNER_FORBIDDEN } from '../cluster/snapshot-owners.ts';
-import { type ClusterState, LookupError } from '../kube/cluster-state.ts';
-import { show } from '../kube/format.ts';
-import { isObject, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
-import { familyOf, sameKind } from '../kube/kinds.ts';
-import { OWNER_REFERENCES, uidOf } from '../kube/metadata.ts';
-import { ownerReference } from '../policy/builtin/owner/owner-reference.ts';
-import type { Settings } from '../policy/settings.ts';
+import { type ClusterState, ForbiddenLookup } from '../kube/cluster-state.ts';
+import { isObject, type JsonObject } from '../kube/json.ts';
+import type { AdmissionRequest } from '../kube/review.ts';
+import type { PolicySet } from '../policy/compile.ts';
+import type { Target } from '../policy/rule.ts';
 import { TIMEOUT_SECONDS } from '../policy/webhook-entries.ts';
-import { remedyFor, STALE_OWNER_REMEDY } from './remedies.ts';
 
-export interface Flaw {
+export interface ScanFinding {
   /** `fail` is what a rule in `enforce` mode would have filled or refused. */
   result: 'fail' | 'warn';
   rule: string;
@@ -26,67 +22,70 @@ export interface Flaw {
 }
 
 export interface Inspector {
-  webhook: Webhook;
-  facts: ClusterState;
-  settings: Settings;
+  policies: PolicySet;
+  cluster: ClusterState;
 }
 
 const FAILING: readonly Outcome[] = ['denied', 'mutated', 'error'];
 
-function flawOf({ rule, outcome, reason, proposed }: Finding, changes: readonly Change[], object: JsonObject): Flaw {
+function scanFinding(
+  { rule, outcome, reason, proposed }: Finding,
+  { changes }: Decision,
+  object: JsonObject,
+  policies: PolicySet,
+): ScanFinding {
   const missing = outcome === 'mutated' ? changes.filter((change) => change.rule === rule) : proposed;
-  const problem = missing ? `not filled in: ${reason}` : reason;
+  const { remedy = 'Correct the object, or delete it and create it again.' } =
+    policies.rules.find(({ id }) => id === rule) ?? {};
   return {
     result: FAILING.includes(outcome) ? 'fail' : 'warn',
     rule,
-    problem,
-    remedy: remedyFor(rule, object, !!missing),
+    problem: missing ? `not filled in: ${reason}` : reason,
+    remedy: typeof remedy === 'string' ? remedy : remedy(object, !!missing),
     missing,
   };
 }
 
-/** Why the garbage collector will not find the owner that a reference names, if that is so. */
-async function staleness(reference: Json, { facts, settings }: Inspector): Promise<string | undefined> {
-  const query = { ...kindOf(reference as JsonObject), name: textAt(reference, ['name']) ?? '', namespace: undefined };
-  if (!settings.ownerKinds.some((kind) => sameKind(kind, query))) return undefined;
-  const lookup = await facts.owner(query, { user: {}, timeoutMs: TIMEOUT_SECONDS * 1000 }).catch((error) => {
-    if (!(error instanceof LookupError)) throw error;
+async function storedOnlyFindings(
+  stored: JsonObject,
+  request: AdmissionRequest,
+  inspector: Inspector,
+): Promise<ScanFinding[]> {
+  const { policies } = inspector;
+  const attributes = attributesOf(request, policies.targetOf(request) as Target, {
+    ...inspector,
+    timeoutMs: TIMEOUT_SECONDS * 1000,
   });
-  const owner = `its owner, ${query.kind} ${show(query.name)},`;
-  if (lookup?.state === 'missing') return `${owner} no longer exists`;
-  if (lookup?.state === 'namespaced') return `${owner} is namespaced, but this object is not`;
-  const replaced = lookup?.state === 'found' && uidOf(lookup.object) !== textAt(reference, ['uid']);
-  return replaced ? `${owner} now has another uid` : undefined;
-}
-
-/** The webhook leaves a reference that is already there alone, so no rule says this. */
-async function staleOwners(group: JsonObject, inspector: Inspector): Promise<Flaw[]> {
-  const mode = inspector.settings.modeOf(ownerReference);
-  const flaws: Flaw[] = [];
-  for (const reference of mode === 'off' ? [] : listAt(group, OWNER_REFERENCES)) {
-    const problem = await staleness(reference, inspector);
-    const result = mode === 'enforce' ? 'fail' : 'warn';
-    if (problem) flaws.push({ result, rule: ownerReference.id, problem, remedy: STALE_OWNER_REMEDY });
+  const findings: ScanFinding[] = [];
+  for (const rule of [...policies.rulesFor('mutate', request), ...policies.rulesFor('validate', request)]) {
+    const mode = policies.modeOf(rule);
+    for (const { message, remedy } of (mode !== 'off' && (await rule.inspect?.(stored, attributes))) || []) {
+      findings.push({ result: mode === 'enforce' ? 'fail' : 'warn', rule: rule.id, problem: message, remedy });
+    }
   }
-  return flaws;
+  return findings;
 }
 
-/** `complete` is false when a rule needed an owner that the caller may not read. */
-export async function inspect(stored: JsonObject, inspector: Inspector): Promise<{ flaws: Flaw[]; complete: boolean }> {
-  const { webhook } = inspector;
+/** `complete` is false when a rule needed an object that the caller may not read. */
+export async function inspect(
+  stored: JsonObject,
+  inspector: Inspector,
+): Promise<{ findings: ScanFinding[]; complete: boolean }> {
+  const { policies, cluster } = inspector;
+  const webhook = webhookFor(policies, cluster);
   const { status, ...object } = stored;
-  const request = { ...creation(object, { username: undefined, namespace: '' }), dryRun: false };
-  // The object is judged as it is stored, and not as the webhook would have mended it.
+  const request = { ...creation(object, { policies, namespace: '' }), dryRun: false };
+  // The object is validated as it is stored, and not as the webhook would have mended it.
   const calls = [await webhook('mutate', request), await webhook('validate', request)];
   if (isObject(status)) calls.push(await webhook('validate', statusWrite(request, object, status)));
 
-  const flaws = familyOf(request.kind) === 'TaskGroup' ? await staleOwners(object, inspector) : [];
+  const findings = await storedOnlyFindings(stored, request, inspector);
   let complete = true;
   for (const { decision } of calls) {
     for (const finding of decision.findings) {
-      if (finding.reason === OWNER_FORBIDDEN) complete = false;
-      else if (finding.outcome !== 'skipped') flaws.push(flawOf(finding, decision.changes, stored));
+      if (decision.causes.get(finding)?.error instanceof ForbiddenLookup) complete = false;
+      else if (finding.outcome !== 'skipped') findings.push(scanFinding(finding, decision, stored, policies));
     }
   }
-  return { flaws, complete };
+  return { findings, complete };
 }

@@ -1,9 +1,9 @@
 // Reports in the format of the Kubernetes Policy Working Group, which Policy Reporter reads.
 
-import { remark } from '../cli/output/terminal.ts';
+import type { Remark } from '../kube/format.ts';
 import type { JsonObject } from '../kube/json.ts';
 import { blockText } from '../manifest/render.ts';
-import type { Survey, Tally } from './scanner.ts';
+import type { NamespaceReport, ScanReport } from './scanner.ts';
 
 const NAME = 'kube-usher';
 const OMITTED = 'kube-usher.io/omitted-results';
@@ -11,7 +11,7 @@ const OMITTED = 'kube-usher.io/omitted-results';
 /** `kubectl apply` keeps a copy of the object in its annotations, which hold 256 KiB. */
 const MAX_RESULT_BYTES = 240 * 1024;
 
-function resultOf(finding: Tally['findings'][number], seconds: number): JsonObject {
+function resultOf(finding: NamespaceReport['findings'][number], seconds: number): JsonObject {
   const { apiVersion, kind, namespace, name, uid, rule, result, problem, remedy } = finding;
   return {
     source: NAME,
@@ -31,7 +31,12 @@ function storedBytes(result: JsonObject): number {
   return Buffer.byteLength(JSON.stringify(result).replace(/[<>&\u2028\u2029]/g, '\\u0000')) + 1;
 }
 
-function reportOf(namespace: string, { findings, passed, skipped }: Tally, seconds: number): JsonObject {
+function reportOf(
+  namespace: string,
+  { findings, passed, skipped }: NamespaceReport,
+  seconds: number,
+  remark: Remark,
+): JsonObject {
   const failures = findings.filter(({ result }) => result === 'fail');
   const warnings = findings.filter(({ result }) => result === 'warn');
   const results: JsonObject[] = [];
@@ -63,7 +68,7 @@ function reportOf(namespace: string, { findings, passed, skipped }: Tally, secon
   };
 }
 
-export function* policyReports({ tallies }: Survey): Generator<string> {
+export function* policyReports({ namespaces }: ScanReport, remark: Remark): Generator<string> {
   const seconds = Math.floor(Date.now() / 1000);
-  for (const [namespace, tally] of tallies) yield `---\n${blockText(reportOf(namespace, tally, seconds))}`;
+  for (const [namespace, report] of namespaces) yield `---\n${blockText(reportOf(namespace, report, seconds, remark))}`;
 }

@@ -1,13 +1,10 @@
 // Walks every kind that has rules, a page at a time, and keeps only what is amiss.
 
-import type { WebhookFlags } from '../cli/check/flags.ts';
-import { progressLine } from '../cli/output/terminal.ts';
 import { type Api, hasStatus, resourcePath } from '../cluster/api.ts';
-import { resourceName } from '../cluster/snapshot-owners.ts';
 import { type JsonObject, textAt } from '../kube/json.ts';
-import { FAMILIES, RESOURCES, type Resource } from '../kube/kinds.ts';
+import { apiVersionOf, type Resource, resourceName } from '../kube/kinds.ts';
 import { isBeingDeleted, nameOf, uidOf } from '../kube/metadata.ts';
-import { type Flaw, type Inspector, inspect } from './inspect.ts';
+import { type Inspector, inspect, type ScanFinding } from './inspect.ts';
 
 /** Memory peaks at several times the size of a page. */
 const PAGE_SIZE = '250';
@@ -27,90 +24,99 @@ export interface Unread {
 }
 
 /** The objects of one namespace, or the cluster-scoped ones. */
-export interface Tally {
+export interface NamespaceReport {
   passed: number;
   skipped: number;
-  findings: (Subject & Flaw)[];
+  findings: (Subject & ScanFinding)[];
 }
 
-export interface Survey {
+export interface ScanReport {
   /** How many objects were listed, for each kind that could be. */
   scanned: Record<string, number>;
   /** By namespace. The empty string stands for the cluster's scope. */
-  tallies: Map<string, Tally>;
+  namespaces: Map<string, NamespaceReport>;
   /** By resource. */
   unread: Map<string, Unread>;
 }
 
-interface Walk {
+export interface ScanOptions extends Inspector {
   api: Api;
-  inspector: Inspector;
-  flags: WebhookFlags;
-  survey: Survey;
+  /** Default: the whole cluster. */
+  namespace?: string;
+  webhookNamespace: string;
+  onProgress?(text: string): void;
 }
 
-function tallyOf({ tallies }: Survey, namespace = ''): Tally {
-  const tally = tallies.get(namespace) ?? { passed: 0, skipped: 0, findings: [] };
-  tallies.set(namespace, tally);
-  return tally;
+type Walk = ScanOptions & { report: ScanReport };
+
+function namespaceReportOf({ namespaces }: ScanReport, namespace = ''): NamespaceReport {
+  const part = namespaces.get(namespace) ?? { passed: 0, skipped: 0, findings: [] };
+  namespaces.set(namespace, part);
+  return part;
 }
 
-async function visit(item: JsonObject, { group, version, kind }: Resource, walk: Walk): Promise<void> {
-  const { inspector, flags, survey } = walk;
-  const apiVersion = `${group}/${version}`;
+async function visit(item: JsonObject, resource: Resource, walk: Walk): Promise<void> {
+  const { policies, webhookNamespace, report } = walk;
+  const [apiVersion, kind] = [apiVersionOf(resource), resource.kind];
   const namespace = textAt(item, ['metadata', 'namespace']);
-  const tally = tallyOf(survey, namespace);
-  if (
-    namespace === flags.webhookNamespace ||
-    isBeingDeleted(item) ||
-    inspector.settings.exemption(namespace, undefined)
-  ) {
-    tally.skipped++;
+  const part = namespaceReportOf(report, namespace);
+  if (namespace === webhookNamespace || isBeingDeleted(item) || policies.exemption(namespace, undefined)) {
+    part.skipped++;
     return;
   }
-  const { flaws, complete } = await inspect({ ...item, apiVersion, kind }, inspector);
+  const { findings, complete } = await inspect({ ...item, apiVersion, kind }, walk);
   const subject = { apiVersion, kind, namespace, name: nameOf(item) ?? '', uid: uidOf(item) };
-  tally.findings.push(...flaws.map((flaw) => ({ ...subject, ...flaw })));
-  if (!flaws.length) tally[complete ? 'passed' : 'skipped']++;
+  part.findings.push(...findings.map((finding) => ({ ...subject, ...finding })));
+  if (!findings.length) part[complete ? 'passed' : 'skipped']++;
 }
 
-function unreadKind(kind: Resource, status: number, { namespace }: WebhookFlags): Unread {
+function unreadKind(kind: Resource, status: number, { namespace }: ScanOptions): Unread {
   const advice = kind.namespaced && !namespace ? '; try --namespace' : '';
   const cause = status === 404 ? 'absent' : 'forbidden';
   return { resource: resourceName(kind), cause, consequence: `none were scanned${advice}` };
 }
 
 async function walkKind(resource: Resource, walk: Walk): Promise<void> {
-  const { api, flags, survey } = walk;
-  const progress = progressLine();
+  const { api, namespace, report } = walk;
   let count = 0;
   try {
-    for await (const { items } of api.pages(resourcePath(resource, { namespace: flags.namespace }), {
+    for await (const { items } of api.pages(resourcePath(resource, { namespace }), {
       limit: PAGE_SIZE,
     })) {
       for (const item of items) await visit(item, resource, walk);
       count += items.length;
-      progress.update(`Scanning ${resource.plural}: ${count}`);
+      walk.onProgress?.(`Scanning ${resource.plural}: ${count}`);
     }
-    survey.scanned[resource.kind] = count;
+    report.scanned[resource.kind] = count;
     // A report with nothing in it still replaces the last one.
-    if (flags.namespace || !resource.namespaced) tallyOf(survey, flags.namespace);
+    if (namespace || !resource.namespaced) namespaceReportOf(report, namespace);
   } catch (error) {
     if (count || !hasStatus(error, 403, 404)) throw error;
-    const unread = unreadKind(resource, error.status, flags);
-    survey.unread.set(unread.resource, unread);
-  } finally {
-    progress.clear();
+    const unread = unreadKind(resource, error.status, walk);
+    report.unread.set(unread.resource, unread);
   }
 }
 
-export async function walkCluster(walk: Walk): Promise<void> {
-  const resources = FAMILIES.flatMap((family) => RESOURCES[family]);
-  for (const resource of resources.filter(({ namespaced }) => namespaced || !walk.flags.namespace)) {
-    await walkKind(resource, walk);
+/** A list in a misspelt namespace is empty, which would pass for a clean result. */
+async function requireNamespace(api: Api, name: string): Promise<void> {
+  try {
+    await api.call('GET', `/api/v1/namespaces/${name}`);
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
   }
 }
 
-export function findingsOf({ tallies }: Survey): Tally['findings'] {
-  return [...tallies.values()].flatMap(({ findings }) => findings);
+/** `unread` is for what the cluster state could not read, now or during the scan. */
+export async function scan(options: ScanOptions, unread: ScanReport['unread'] = new Map()): Promise<ScanReport> {
+  const { api, policies, namespace } = options;
+  if (namespace) await requireNamespace(api, namespace);
+  const report: ScanReport = { scanned: {}, namespaces: new Map(), unread };
+  for (const resource of policies.targets as Resource[]) {
+    if (resource.namespaced || !namespace) await walkKind(resource, { ...options, report });
+  }
+  return report;
+}
+
+export function findingsOf({ namespaces }: ScanReport): NamespaceReport['findings'] {
+  return [...namespaces.values()].flatMap(({ findings }) => findings);
 }

@@ -1,14 +1,15 @@
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
 import type { Logger } from 'pino';
-import type { Engine } from '../admission/engine.ts';
+import { admit } from '../admission/engine.ts';
 import { responseText } from '../admission/response.ts';
-import { MalformedReview, readReview } from '../admission/review.ts';
 import { admissionRecord } from '../audit/record.ts';
 import type { Trail } from '../audit/trail.ts';
 import type { ClusterState } from '../kube/cluster-state.ts';
+import { MalformedReview, readReview } from '../kube/review.ts';
+import type { PolicySet } from '../policy/compile.ts';
 import type { Phase } from '../policy/rule.ts';
-import type { Settings } from '../policy/settings.ts';
-import { PHASES, TIMEOUT_SECONDS } from '../policy/webhook-entries.ts';
+import { PHASES } from '../policy/rule.ts';
+import { TIMEOUT_SECONDS } from '../policy/webhook-entries.ts';
 import { createBodyReader } from './body.ts';
 import { HttpError } from './http-error.ts';
 import type { Metrics } from './metrics.ts';
@@ -17,9 +18,8 @@ import type { Metrics } from './metrics.ts';
 const MAX_TIMEOUT_SECONDS = 30;
 
 export interface AdmissionAppOptions {
-  engine: Engine;
-  facts: ClusterState;
-  settings(): Settings;
+  cluster: ClusterState;
+  policies(): PolicySet;
   /** Whether the last segment of a path, absent in a bare `/mutate`, may be answered. */
   acceptsToken(token: string | undefined): boolean | Promise<boolean>;
   trail: Trail;
@@ -50,24 +50,24 @@ function traceOf(error: unknown): string {
 }
 
 export function createAdmissionApp(options: AdmissionAppOptions): Express {
-  const { engine, facts, trail, metrics, log } = options;
+  const { cluster, trail, metrics, log } = options;
   const readBody = createBodyReader();
   const notFound = new HttpError(404, 'not found');
 
   async function decide(phase: Phase, incoming: Request, response: Response): Promise<Answer> {
     const request = readReview(await readBody(incoming, response));
-    const settings = options.settings();
-    const decision = await engine(phase, request, { settings, facts, timeoutMs: timeoutMsOf(incoming.url) });
+    const policies = options.policies();
+    const decision = await admit(phase, request, { policies, cluster, timeoutMs: timeoutMsOf(incoming.url) });
     for (const { rule, error } of decision.crashes) log.error({ rule, trace: traceOf(error) }, 'a rule crashed');
 
-    const call = { phase, request, decision, clusterVersion: facts.version().text };
-    const record = decision.outcome && admissionRecord(trail.stamp(settings.hash), call);
+    const call = { phase, request, decision, clusterVersion: cluster.version().text };
+    const record = decision.outcome && admissionRecord(trail.stamp(policies.hash), call);
     const recorded = record && trail.write(record);
-    metrics.decided(call);
+    metrics.decided(call, policies);
     return { text: responseText(request.uid, decision, record?.id), recorded };
   }
 
-  async function admit(phase: Phase, incoming: Request<{ token?: string }>, response: Response): Promise<void> {
+  async function answer(phase: Phase, incoming: Request<{ token?: string }>, response: Response): Promise<void> {
     const started = performance.now();
     const accepted = options.acceptsToken(incoming.params.token);
     if (accepted !== true && !(await accepted)) throw notFound;
@@ -88,7 +88,7 @@ export function createAdmissionApp(options: AdmissionAppOptions): Express {
   }
 
   const app = express().disable('x-powered-by').disable('etag');
-  for (const phase of PHASES) app.post(`/${phase}{/:token}`, (incoming, response) => admit(phase, incoming, response));
+  for (const phase of PHASES) app.post(`/${phase}{/:token}`, (incoming, response) => answer(phase, incoming, response));
   app.use((_incoming, _response, next) => next(notFound));
   app.use((error: unknown, _incoming: Request, response: Response, _next: NextFunction) => {
     const { status, message } = asHttpError(error);

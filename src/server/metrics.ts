@@ -1,13 +1,13 @@
 import { Counter, Histogram, Registry } from 'prom-client';
 import type { Call } from '../audit/record.ts';
-import { familyOf } from '../kube/kinds.ts';
+import type { PolicySet } from '../policy/compile.ts';
 import type { Phase } from '../policy/rule.ts';
 
 const LATENCY_BUCKETS = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10];
 
 export interface Metrics {
   registry: Registry;
-  decided(call: Call): void;
+  decided(call: Call, policies: PolicySet): void;
   answered(phase: Phase, seconds: number): void;
   rejected(status: number): void;
   auditDropped(sink: string, count: number): void;
@@ -51,8 +51,9 @@ export function createMetrics(): Metrics {
 
   return {
     registry,
-    decided({ phase, request, decision }) {
-      const kind = familyOf(request.kind) ? request.kind.kind : 'other';
+    decided({ phase, request, decision }, policies) {
+      const target = policies.targetOf(request);
+      const kind = target?.kind ?? target?.plural ?? 'other';
       requests.inc({ phase, kind, operation: request.operation, outcome: decision.outcome ?? 'admitted' });
       for (const { rule, mode, outcome } of decision.findings) findings.inc({ rule, mode, outcome });
     },

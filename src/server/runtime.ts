@@ -1,15 +1,15 @@
 import type { Logger } from 'pino';
 import type { ClusterState } from '../kube/cluster-state.ts';
 import type { ServingPair } from '../pki/issue.ts';
+import type { PolicySet } from '../policy/compile.ts';
 import type { Address } from './listener.ts';
 import type { Metrics } from './metrics.ts';
 import type { ServeOptions } from './options.ts';
 import type { Live } from './reload.ts';
-import type { LiveSettings } from './settings-watcher.ts';
 
 export interface RuntimeInputs {
   flags: ServeOptions;
-  settings: LiveSettings;
+  policies: Live<PolicySet>;
   metrics: Metrics;
   log: Logger;
   env: NodeJS.ProcessEnv;
@@ -17,7 +17,7 @@ export interface RuntimeInputs {
 
 /** What differs between a webhook that stands alone and one that serves a cluster. */
 export interface Runtime {
-  facts: ClusterState;
+  cluster: ClusterState;
   pair: Live<ServingPair>;
   acceptsToken(token: string | undefined): boolean | Promise<boolean>;
   /** Called once TLS is served. */

@@ -1,6 +1,5 @@
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createEngine } from '../admission/engine.ts';
 import type { EventRecord } from '../audit/record.ts';
 import { podNamespace } from '../cluster/pod.ts';
 import { createAdmissionApp } from './admission-app.ts';
@@ -11,7 +10,7 @@ import { createMetrics } from './metrics.ts';
 import { openTrail } from './open-trail.ts';
 import type { ServeContext, ServeOptions } from './options.ts';
 import type { Runtime, RuntimeInputs } from './runtime.ts';
-import { watchSettings } from './settings-watcher.ts';
+import { watchPolicies } from './settings-watcher.ts';
 import { reportServer } from './state-metrics.ts';
 
 const MAX_FLUSH_MS = 10_000;
@@ -29,9 +28,8 @@ async function runtimeOf(inputs: RuntimeInputs): Promise<Runtime> {
 }
 
 export async function serve(flags: ServeOptions, { version, log, env }: ServeContext): Promise<void> {
-  const { failClosed = false } = flags;
   const metrics = createMetrics();
-  const settings = watchSettings(flags.config, metrics.registry, log);
+  const policies = watchPolicies(flags, metrics.registry, log);
   const clientCa = flags.clientCa === undefined ? undefined : watchClientCa(flags.clientCa, log);
   let [ready, stopping] = [false, false];
   let finish = async (): Promise<void> => undefined;
@@ -50,21 +48,20 @@ export async function serve(flags: ServeOptions, { version, log, env }: ServeCon
     flags.healthListen,
     '--health-listen',
   );
-  const runtime = await runtimeOf({ flags, settings, metrics, log, env });
-  const { facts, pair, acceptsToken } = runtime;
-  reportServer(metrics.registry, { version, clusterVersion: () => facts.version().text, pair: pair.current });
+  const runtime = await runtimeOf({ flags, policies, metrics, log, env });
+  const { cluster, pair, acceptsToken } = runtime;
+  reportServer(metrics.registry, { version, clusterVersion: () => cluster.version().text, pair: pair.current });
 
   const trail = await openTrail(flags, metrics, log);
   const recordEvent = (event: EventRecord['event']): Promise<void> => {
-    const { hash, values } = settings.current();
-    return trail.write({ ...trail.stamp(hash), event, version, failClosed, config: values });
+    const { hash, settings, failClosed } = policies.current();
+    return trail.write({ ...trail.stamp(hash), event, version, failClosed, config: settings });
   };
-  const engine = createEngine({ failClosed });
-  const app = createAdmissionApp({ engine, facts, settings: settings.current, acceptsToken, trail, metrics, log });
+  const app = createAdmissionApp({ cluster, policies: policies.current, acceptsToken, trail, metrics, log });
   const { server, drain } = createTlsServer(app, { pair, clientCa, maxConnectionAgeMs: flags.maxConnectionAge * 1000 });
   const address = await listen(server, flags.listen, '--listen');
   await recordEvent('start');
-  settings.onChange(() => recordEvent('settings'));
+  policies.onChange(() => recordEvent('settings'));
 
   finish = async () => {
     log.info('stopping');
@@ -78,7 +75,7 @@ export async function serve(flags: ServeOptions, { version, log, env }: ServeCon
   await runtime.start(address);
   ready = true;
   log.info(
-    { listen: formatAddress(address), health: formatAddress(health), clusterVersion: facts.version().text },
+    { listen: formatAddress(address), health: formatAddress(health), clusterVersion: cluster.version().text },
     'ready',
   );
 }

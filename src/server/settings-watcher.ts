@@ -1,14 +1,17 @@
 import type { Logger } from 'pino';
 import { Gauge, type Registry } from 'prom-client';
 import { readTextFile } from '../manifest/text-file.ts';
+import { compile, type PolicySet } from '../policy/compile.ts';
 import { parseSettings } from '../policy/parse-settings.ts';
-import { resolveSettings, type Settings } from '../policy/settings.ts';
+import type { ServeOptions } from './options.ts';
 import { type Live, reloadOnChange } from './reload.ts';
 
-export type LiveSettings = Live<Settings>;
-
 /** A bad file is an error at start. Later it leaves the last good settings in force. */
-export function watchSettings(file: string | undefined, registry: Registry, log: Logger): LiveSettings {
+export function watchPolicies(
+  { config: file, failClosed }: ServeOptions,
+  registry: Registry,
+  log: Logger,
+): Live<PolicySet> {
   const listeners: (() => void)[] = [];
   const valid = new Gauge({
     name: 'usher_settings_valid',
@@ -17,28 +20,28 @@ export function watchSettings(file: string | undefined, registry: Registry, log:
   });
   valid.set(1);
 
-  let settings = resolveSettings();
+  let policies = compile({}, { failClosed });
   if (file) {
     const initial = readTextFile(file);
-    settings = parseSettings(initial, file);
+    policies = compile(parseSettings(initial, file), { failClosed });
     reloadOnChange({
       initial,
       read: () => readTextFile(file),
       onChange(text) {
-        const earlier = settings;
-        settings = parseSettings(text, file);
+        const earlier = policies;
+        policies = compile(parseSettings(text, file), { failClosed });
         valid.set(1);
-        log.info({ settings: settings.hash }, 'reloaded the settings');
-        if (settings.hash !== earlier.hash) for (const listener of listeners) listener();
+        log.info({ settings: policies.hash }, 'reloaded the settings');
+        if (policies.hash !== earlier.hash) for (const listener of listeners) listener();
       },
       onError({ message }) {
         valid.set(0);
         log.error(
-          { cause: message, settings: settings.hash },
+          { cause: message, settings: policies.hash },
           'the settings file is bad; keeping the last good settings',
         );
       },
     });
   }
-  return { current: () => settings, onChange: (listener) => listeners.push(listener) };
+  return { current: () => policies, onChange: (listener) => listeners.push(listener) };
 }

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import type { Logger } from 'pino';
-import { REVIEW_API_VERSION } from '../admission/review.ts';
-import { fileFacts } from '../cluster/file-facts.ts';
+import { fileSource } from '../cluster/file-source.ts';
+import { clusterState } from '../cluster/state.ts';
+import { REVIEW_API_VERSION } from '../kube/review.ts';
 import { readObjects } from '../manifest/files.ts';
 import { existingTlsFiles, hostsToRenew, LOCAL_HOSTS, readTlsDir, writeTlsDir } from '../pki/tls-dir.ts';
 import { watchTlsDir } from './certwatcher.ts';
@@ -41,14 +42,14 @@ async function fillTlsDir(dir: string, { host }: Address, log: Logger): Promise<
 
 export async function standalone({ flags, log }: RuntimeInputs): Promise<Runtime> {
   const { tlsDir = 'certs', objects = [], clusterVersion, listen } = flags;
-  const facts = fileFacts(readObjects(objects), clusterVersion);
+  const cluster = await clusterState(fileSource(readObjects(objects)), clusterVersion);
   if (!clusterVersion)
-    log.info(`no cluster: assuming Kubernetes ${facts.version().text}; set another with --cluster-version`);
+    log.info(`no cluster: assuming Kubernetes ${cluster.version().text}; set another with --cluster-version`);
   await fillTlsDir(tlsDir, listen, log);
   const pair = watchTlsDir(tlsDir, log);
   if (!pair.current().ca) log.warn(`${tlsDir} has no ca.crt; callers must already trust the issuer of tls.crt`);
   return {
-    facts,
+    cluster,
     pair,
     acceptsToken: (token) => token === undefined,
     async start(address) {

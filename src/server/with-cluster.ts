@@ -1,7 +1,8 @@
 import { type Api, connect, hasStatus } from '../cluster/api.ts';
 import { credentialsFromFiles, podCredentials } from '../cluster/kubeconfig.ts';
-import { liveFacts } from '../cluster/live-facts.ts';
 import { podNamespace } from '../cluster/pod.ts';
+import { clusterState } from '../cluster/state.ts';
+import { watchedSource } from '../cluster/watched-source.ts';
 import { NAME } from '../controller/installation.ts';
 import { missingPermissions, type Needs } from '../controller/permissions.ts';
 import { createReconciler } from '../controller/reconciler.ts';
@@ -25,8 +26,8 @@ function rethrowRedacted({ message }: Error): never {
   throw new Error(redactTokens(message));
 }
 
-export async function withCluster({ flags, settings, metrics, log }: RuntimeInputs): Promise<Runtime> {
-  const { kubeconfig, context, url, tlsDir, failClosed = false } = flags;
+export async function withCluster({ flags, policies, metrics, log }: RuntimeInputs): Promise<Runtime> {
+  const { kubeconfig, context, url, tlsDir } = flags;
   const files = tlsDir === undefined ? undefined : watchTlsDir(tlsDir, log);
   const api = connect(kubeconfig ? credentialsFromFiles([kubeconfig], context) : podCredentials());
   const namespace = flags.namespace ?? podNamespace() ?? NAME;
@@ -34,8 +35,9 @@ export async function withCluster({ flags, settings, metrics, log }: RuntimeInpu
   if (url) await prepareForUrl(api, namespace);
 
   const listeners: (() => void)[] = [];
-  const [facts, reconciler] = await Promise.all([
-    liveFacts(api, { log, version: flags.clusterVersion }),
+  const source = await watchedSource(api, log, flags.clusterVersion);
+  const [cluster, reconciler] = await Promise.all([
+    clusterState(source, flags.clusterVersion),
     createReconciler(api, {
       location: { namespace, url },
       overlapMs: flags.rotationOverlap * 1000,
@@ -49,24 +51,23 @@ export async function withCluster({ flags, settings, metrics, log }: RuntimeInpu
   ]);
   files?.onChange(reconciler.wake);
   reportCluster(metrics.registry, {
-    ages: () => ({ ...facts.ages(), registration: reconciler.ageSeconds() }),
+    ages: () => ({ ...source.ages(), registration: reconciler.ageSeconds() }),
     isRegistered: reconciler.isRegistered,
   });
 
   async function register(): Promise<void> {
     if (!url) return;
-    const installation = { namespace, failClosed, settings: settings.current() };
-    await registerUrl(api, url, reconciler.access(), installation).catch(rethrowRedacted);
+    await registerUrl(api, { url, namespace }, reconciler.access(), policies.current().webhooks).catch(rethrowRedacted);
   }
 
   return {
-    facts,
+    cluster,
     pair: files ?? { current: reconciler.certificates, onChange: (listener) => listeners.push(listener) },
     acceptsToken: reconciler.acceptsToken,
     async start() {
       await reconciler.start().catch(rethrowRedacted);
       await register();
-      settings.onChange(() => register().catch(({ message }) => log.error({ cause: message }, 'cannot register')));
+      policies.onChange(() => register().catch(({ message }) => log.error({ cause: message }, 'cannot register')));
     },
     stop: reconciler.stop,
   };

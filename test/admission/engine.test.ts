@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { LookupError } from '../../src/kube/cluster-state.ts';
-import { RULES } from '../../src/policy/builtin/index.ts';
+import { BUILTIN_RULES } from '../../src/policy/builtin/index.ts';
 import { mutate, update, validate } from '../harness/engine.ts';
 import { job, nodeGroup, OPERATOR, OS, taskGroup } from '../harness/objects.ts';
 
@@ -124,6 +124,18 @@ describe('the ratchet', () => {
     expect((await writeStatus(before, after)).outcome).toBe(outcome);
   });
 
+  test.each([
+    [1, 9, 'denied'],
+    [6, 9000, 'denied'],
+    [6, 6, undefined],
+  ])('compares values, not messages: replicas from %i to %i', async (from, to, outcome) => {
+    const field = ['spec', 'replicas'];
+    const atMostFive = ({ spec }) => (spec.replicas > 5 ? [{ field, severity: 'deny', message: 'too many' }] : []);
+    const rules = [{ ...BUILTIN_RULES.find(({ id }) => id === 'nodegroup-status'), validate: atMostFive }];
+    const sized = (replicas: number) => ({ ...nodeGroup('a'), spec: { replicas } });
+    expect((await validate(sized(to), { rules, request: { oldObject: sized(from) } })).outcome).toBe(outcome);
+  });
+
   test('lets a spec change under a status that no longer fits it', async () => {
     const status = { min: 1, max: 2 };
     const changed = withStatus(status, nodeGroup('a', 'Static'));
@@ -155,9 +167,9 @@ test('a rule that needs over 1,000 edits adds nothing, and says so', async () =>
 
 describe('a rule that fails', () => {
   const path = ['metadata', 'name'];
-  const withRule = (propose, writes = []) => [
-    { ...RULES[0], id: 'job-selector-labels', families: ['Job', 'TaskGroup'], writes, propose },
-    RULES[0],
+  const withRule = (run, writes = []) => [
+    { ...BUILTIN_RULES[0], id: 'job-selector-labels', match: BUILTIN_RULES[2].match, writes, mutate: run },
+    BUILTIN_RULES[0],
   ];
   const throwing = withRule(() => {
     throw new Error('secret');
@@ -192,7 +204,7 @@ describe('a rule that fails', () => {
   });
 
   test('refuses no update of an exempt user, or of an object that is being deleted', async () => {
-    const rules = [{ ...RULES[0], revise: throwing[0].propose }];
+    const rules = [{ ...BUILTIN_RULES[0], restore: throwing[0].mutate }];
     const { object } = await mutate(job('a'));
     const deleting = { ...object, metadata: { ...object.metadata, deletionTimestamp: '2024-01-01T00:00:00Z' } };
     const codeOf = async (stored, settings = {}) =>

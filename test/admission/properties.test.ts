@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { RULES } from '../../src/policy/builtin/index.ts';
+import { BUILTIN_RULES } from '../../src/policy/builtin/index.ts';
 import { BIG, objects, WORLD } from '../fixtures/generated-objects.ts';
 import { mutate, overTheWire, update, validate } from '../harness/engine.ts';
 
@@ -22,7 +22,9 @@ test("a patch applies, keeps what the user wrote, stays on its rules' paths and 
   await holds(async (object) => {
     const { object: after, patch, findings, crashes } = await mutate(object, scene);
     const [was, is] = [leaves(overTheWire(object)), leaves(after)];
-    const acting = RULES.filter(({ id }) => findings.some(({ rule, outcome }) => rule === id && outcome === 'mutated'));
+    const acting = BUILTIN_RULES.filter(({ id }) =>
+      findings.some(({ rule, outcome }) => rule === id && outcome === 'mutated'),
+    );
     const allowed = [...acting.flatMap(({ writes }) => writes), ...(acting.length ? MARKERS : [])];
     const isAllowed = (path: string[]) =>
       allowed.some((pattern) => pattern.every((step, depth) => step === '*' || String(step) === path[depth]));

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { compile } from '../../src/policy/compile.ts';
 import { parseSettings } from '../../src/policy/parse-settings.ts';
 
-const parse = (text: string) => parseSettings(text, 'usher.yaml');
+const parse = (text: string) => compile(parseSettings(text, 'usher.yaml'));
 
 test.each([
   [

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { mutate, patched, storedOperation, update } from '../harness/engine.ts';
+import { BUILTIN_RULES } from '../../src/policy/builtin/index.ts';
+import { mutate, overTheWire, patched, storedOperation, update } from '../harness/engine.ts';
 import { BETA_OS, job, node, OS, requiredAffinity, taskGroup } from '../harness/objects.ts';
 
 const POD = '/spec/template/spec';
@@ -168,4 +169,64 @@ describe.each([
       expect((await update(object, patched(object, optOut), { objects, version })).patch).toEqual([]);
     }
   });
+});
+
+describe('a suspended Job that got the OS as an affinity', () => {
+  const TERMS = `${POD}/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms`;
+  const is = (key: string, value: string) => ({ key, operator: 'In', values: [value] });
+  const managedFields = [
+    { operation: 'Apply', fieldsV1: { 'f:spec': { 'f:template': { 'f:spec': { 'f:nodeSelector': {} } } } } },
+  ];
+  const manifest = (affinity?: object, annotations?: object) =>
+    job('a', {
+      metadata: { managedFields, annotations },
+      spec: { suspend: true },
+      pod: { nodeSelector: { zone: 'a' }, affinity },
+    });
+  const marked = (step: string) =>
+    manifest(requiredAffinity([is(OS, 'linux')]), {
+      'kube-usher.io/mutated-by': 'job-os-label',
+      'kube-usher.io/added': `${TERMS}/${step}`,
+    });
+  const BY_CONTENT = '*/matchExpressions/[kubernetes.io~1os=linux]';
+  const affinityOf = ({ object }) => object.spec.template.spec.affinity;
+
+  test('is marked by its content', async () => {
+    const { metadata } = await stored(patched(manifest(), { op: 'remove', path: '/spec/suspend' }));
+    expect(metadata.annotations['kube-usher.io/added']).toBe(`${TERMS}/${BY_CONTENT}`);
+  });
+
+  describe.each([BY_CONTENT, '0/matchExpressions/0'])('with the marker %s', (step) => {
+    const before = marked(step);
+    const inserting = (value: object) => patched(before, { op: 'add', path: `${TERMS}/0/matchExpressions/0`, value });
+
+    test('holds only Windows once that is put in front of ours', async () => {
+      const result = await update(before, inserting(is(OS, 'windows')));
+      expect([affinityOf(result), markers(result.object)]).toEqual([requiredAffinity([is(OS, 'windows')]), []]);
+    });
+
+    test('keeps ours, and can still find it, when another requirement is put in front', async () => {
+      const result = await update(before, inserting(is('disk', 'ssd')));
+      expect(affinityOf(result)).toEqual(requiredAffinity([is('disk', 'ssd'), is(OS, 'linux')]));
+      expect(result.object.metadata.annotations['kube-usher.io/added']).toBe(`${TERMS}/${BY_CONTENT}`);
+    });
+
+    test('gets ours in every term of an affinity of its own', async () => {
+      const result = await update(before, manifest(requiredAffinity([is('disk', 'ssd')], [is('disk', 'hdd')])));
+      expect(affinityOf(result)).toEqual(
+        requiredAffinity([is('disk', 'ssd'), is(OS, 'linux')], [is('disk', 'hdd'), is(OS, 'linux')]),
+      );
+    });
+
+    test('is unchanged by its own manifest', async () => {
+      expect((await update(before, manifest())).object).toEqual(overTheWire(before));
+    });
+  });
+});
+
+test('a key with a comma is marked, and comes back', async () => {
+  const path = ['spec', 'sizes', 'a,b/c'];
+  const rules = [{ ...BUILTIN_RULES[1], writes: [path], mutate: () => ({ edits: [{ path, value: 1 }] }) }];
+  const before = await stored(job('a'), { rules });
+  expect([before.spec.sizes, (await update(before, job('a'), { rules })).object]).toEqual([{ 'a,b/c': 1 }, before]);
 });

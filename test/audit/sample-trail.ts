@@ -1,7 +1,7 @@
 // Records made up for tests and the benchmark. The same seed gives the same trail.
 
 import type { AdmissionRecord, EventRecord } from '../../src/audit/record.ts';
-import { resolveSettings } from '../../src/policy/settings.ts';
+import { compile } from '../../src/policy/compile.ts';
 
 export const START = Date.parse('2026-03-02T00:00:00Z');
 export const OS_PATH = '/spec/template/spec/nodeSelector/kubernetes.io~1os';
@@ -69,7 +69,7 @@ export function event(
   more: Partial<EventRecord> = {},
   given = {},
 ): EventRecord {
-  const { hash, values } = resolveSettings(given);
+  const { hash, settings: values } = compile(given);
   return { ...stamp(seq), settings: hash, event: kind, version: '0.1.0', failClosed: false, config: values, ...more };
 }
 

@@ -175,9 +175,10 @@ describeCluster('check agrees with the API server', NEW, (cluster) => {
         .filter((each) => each.name === name && each.operation === 'UPDATE')
         .flatMap(({ changes }) => changes.map(({ rule }: Stored) => rule));
 
-    expect(rules(recordsIn((await check(next, [...live(), ...flags, '--old', old, '-o', 'json'])).stdout))).toEqual(
-      restored,
-    );
+    const checked = await check(next, [...live(), ...flags, '--old', old, '-o', 'json']);
+    expect([checked.code, rules(recordsIn(checked.stdout))]).toEqual([0, restored]);
+    const { stdout } = await check(next, [...live(), ...flags, '--old', old]);
+    expect(stdout).toContain(`Job default/${name} (update): ${restored.length ? 'changed' : 'unchanged'}`);
     expect(await cluster.kubectl([verb, ...flags, '-f', '-'], next)).toMatchObject({ code: 0 });
     await expect.poll(() => rules(webhook.records())).toEqual(restored);
   });

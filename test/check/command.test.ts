@@ -1,7 +1,7 @@
 import { mkdirSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { job, nodeGroup, OPERATOR, OS, operation, review, taskGroup } from '../harness/objects.ts';
+import { job, node, nodeGroup, OPERATOR, OS, operation, review, taskGroup } from '../harness/objects.ts';
 import { ROOT, scratch } from '../harness/paths.ts';
 import { run } from '../harness/processes.ts';
 import { helmProgram, kubernetesBin, NEW } from '../harness/programs.ts';
@@ -27,6 +27,11 @@ describe.concurrent('usher check', () => {
     expect(stdout).toContain('examples/taskgroup-typo.yaml:9: denied taskgroup-spec: spec.nodeFilter is "head"');
     expect(stdout).toContain(`${pinned}:1: skipped job-os-label: it is pinned to a node by nodeName`);
     expect(stdout).toMatch(/1 changed, 1 denied, 1 unchanged\n$/);
+  });
+
+  test('a Node among the inputs joins those of --objects', async () => {
+    const { stdout } = await check([...objectsOf(JOB), node('windows-9', 'windows')], FACTS);
+    expect(stdout).toContain('Job default/migrate: changed');
   });
 
   test('a change fails only with --fail-on-change, and only when its rule is enforced', async () => {

@@ -85,7 +85,7 @@ const SAVED_AS: Record<string, (text: string) => string> = {
 
 test.each(Object.entries(SAVED_AS))('a file saved with %s reads as the clean one', (_, save) => {
   expect(objectsOf(save(JOB))).toEqual(objectsOf(JOB));
-  expect(parseSettings(save(SETTINGS), 's.yaml').values.exempt.namespaces).toEqual(['ci-*']);
+  expect(parseSettings(save(SETTINGS), 's.yaml').exempt.namespaces).toEqual(['ci-*']);
 });
 
 test('JSON is read alone, in a row, with tabs, and between YAML documents', () => {

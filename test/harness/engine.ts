@@ -1,15 +1,17 @@
 // Runs the engine on facts from objects, with no server.
 
 import jsonPatch from 'fast-json-patch';
-import { createEngine, type EngineOptions } from '../../src/admission/engine.ts';
-import { readReview } from '../../src/admission/review.ts';
-import { fileFacts } from '../../src/cluster/file-facts.ts';
+import { admit } from '../../src/admission/engine.ts';
+import { fileSource } from '../../src/cluster/file-source.ts';
+import { clusterState } from '../../src/cluster/state.ts';
 import type { ClusterState } from '../../src/kube/cluster-state.ts';
+import { readReview } from '../../src/kube/review.ts';
 import { parseVersion } from '../../src/kube/version.ts';
+import { type CompileOptions, compile } from '../../src/policy/compile.ts';
 import { parseSettings } from '../../src/policy/parse-settings.ts';
 import { OPERATOR, operation, review } from './objects.ts';
 
-export interface Scene extends EngineOptions {
+export interface Scene extends CompileOptions {
   objects?: object[];
   version?: string;
   settings?: object;
@@ -22,13 +24,13 @@ export interface Scene extends EngineOptions {
 export const overTheWire = (value: unknown) => JSON.parse(JSON.stringify(value));
 
 async function decide(phase: 'mutate' | 'validate', object: Parameters<typeof review>[0], scene: Scene) {
-  const facts = {
-    ...fileFacts(overTheWire(scene.objects ?? []), parseVersion(scene.version ?? '1.34.3')),
+  const cluster = {
+    ...(await clusterState(fileSource(overTheWire(scene.objects ?? [])), parseVersion(scene.version ?? '1.34.3'))),
     ...scene.facts,
   };
-  const settings = parseSettings(JSON.stringify(scene.settings ?? {}), 'settings');
+  const settings = parseSettings(JSON.stringify(scene.settings ?? {}), 'settings', scene.rules);
   const request = readReview(overTheWire(review(object, scene.request)));
-  const decision = await createEngine(scene)(phase, request, { facts, settings, timeoutMs: 3000 });
+  const decision = await admit(phase, request, { cluster, policies: compile(settings, scene), timeoutMs: 3000 });
   const patched = jsonPatch.applyPatch(overTheWire(object), overTheWire(decision.patch), true, true, false).newDocument;
   return { ...decision, object: patched, reasons: decision.findings.map(({ reason }) => reason) };
 }

@@ -56,7 +56,21 @@ interface Manifest {
   metadata: { name?: string; namespace?: string };
 }
 
-const NAMESPACED = ['Job', 'CronJob', 'ConfigMap', 'Role', 'RoleBinding', 'ServiceAccount'];
+const NAMESPACED = [
+  'Job',
+  'CronJob',
+  'ConfigMap',
+  'Role',
+  'RoleBinding',
+  'ServiceAccount',
+  'Pod',
+  'Deployment',
+  'ReplicaSet',
+  'StatefulSet',
+  'DaemonSet',
+  'PersistentVolumeClaim',
+  'Event',
+];
 
 export function collectionPath({ apiVersion, kind, metadata }: Manifest) {
   const namespace = NAMESPACED.includes(kind) ? `/namespaces/${metadata.namespace ?? 'default'}` : '';
@@ -70,7 +84,7 @@ export function objectPath(object: Manifest) {
 
 /** The AdmissionReview for a CREATE or, given `oldObject`, an UPDATE. */
 export function review(object: Manifest, more: { oldObject?: unknown; [field: string]: unknown } = {}) {
-  const [group, version] = object.apiVersion.split('/');
+  const [version, group = ''] = object.apiVersion.split('/').reverse();
   return {
     apiVersion: 'admission.k8s.io/v1',
     kind: 'AdmissionReview',
@@ -78,7 +92,10 @@ export function review(object: Manifest, more: { oldObject?: unknown; [field: st
       uid: 'c0ffee00-0000-4000-8000-000000000001',
       kind: { group, version, kind: object.kind },
       name: typeof object.metadata?.name === 'string' ? object.metadata.name : undefined,
-      namespace: object.kind === 'Job' ? (object.metadata?.namespace ?? 'default') : undefined,
+      namespace:
+        NAMESPACED.includes(object.kind) || object.metadata?.namespace
+          ? (object.metadata?.namespace ?? 'default')
+          : undefined,
       operation: more.oldObject ? 'UPDATE' : 'CREATE',
       userInfo: { username: 'jane', groups: ['devs'] },
       object,

@@ -25,16 +25,18 @@ function jsonLines(text: string) {
 export interface ServeOptions extends RunOptions {
   args?: string[];
   settings?: object;
+  /** Default: this checkout's. */
+  program?: string;
 }
 
 /** `usher serve` on free ports, with a settings file of its own. Resolves when it is ready. */
-export async function startServe({ args = [], settings = {}, ...options }: ServeOptions = {}) {
+export async function startServe({ args = [], settings = {}, program = USHER, ...options }: ServeOptions = {}) {
   const dir = scratch();
   const config = join(dir, 'settings.yaml');
   writeFileSync(config, JSON.stringify(settings));
   await writeTlsDir(join(dir, 'certs'), await loopbackPair());
   const defaults = ['--listen', '127.0.0.1:0', '--health-listen', '127.0.0.1:0', '--config', config];
-  const server = start(process.execPath, [USHER, 'serve', ...defaults, ...args], { cwd: dir, ...options });
+  const server = start(process.execPath, [program, 'serve', ...defaults, ...args], { cwd: dir, ...options });
   const logs = () => jsonLines(server.output.stderr);
   const ready = await until('usher serve', () => logs().find(({ msg }) => msg === 'ready'), server);
   const lines = () => jsonLines(server.output.stdout);

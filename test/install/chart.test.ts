@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { CONFIGURATION_KINDS } from '../../src/controller/installation.ts';
+import { compile } from '../../src/policy/compile.ts';
 import { parseSettings } from '../../src/policy/parse-settings.ts';
-import { PHASES, webhookEntries } from '../../src/policy/webhook-entries.ts';
+import { PHASES } from '../../src/policy/rule.ts';
+import { webhookManifests } from '../../src/policy/webhook-entries.ts';
 import { run } from '../harness/processes.ts';
 import { helmProgram } from '../harness/programs.ts';
 import { CHART, succeeds, valuesFile } from './support/installation.ts';
@@ -25,10 +27,10 @@ describe.skipIf(!helmProgram())('the chart', () => {
   ])('registers what the server would, for %j', async ({ namespace, ...values }) => {
     const find = await render(values, namespace);
     const settings = parseSettings(find('ConfigMap').data['settings.yaml'], 'the ConfigMap');
-    expect(settings.hash).toBe(parseSettings(JSON.stringify(values.settings), 'the values').hash);
+    expect(compile(settings).hash).toBe(compile(parseSettings(JSON.stringify(values.settings), 'the values')).hash);
     const clientConfig = { service: { name: 'kube-usher', namespace, port: 10250 } };
     for (const phase of PHASES) {
-      const wanted = webhookEntries(phase, { namespace, failClosed: values.failClosed, settings });
+      const wanted = webhookManifests(compile(settings, { failClosed: values.failClosed }).webhooks, phase, namespace);
       expect(find(CONFIGURATION_KINDS[phase]).webhooks).toEqual(wanted.map((entry) => ({ ...entry, clientConfig })));
     }
     expect(find('Deployment').metadata.namespace).toBe(namespace);

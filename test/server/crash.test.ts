@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
-import { createEngine } from '../../src/admission/engine.ts';
 import { createTrail } from '../../src/audit/trail.ts';
-import { fileFacts } from '../../src/cluster/file-facts.ts';
-import { RULES } from '../../src/policy/builtin/index.ts';
-import { resolveSettings } from '../../src/policy/settings.ts';
+import { fileSource } from '../../src/cluster/file-source.ts';
+import { clusterState } from '../../src/cluster/state.ts';
+import { BUILTIN_RULES } from '../../src/policy/builtin/index.ts';
+import { compile } from '../../src/policy/compile.ts';
 import { createAdmissionApp } from '../../src/server/admission-app.ts';
 import { createMetrics } from '../../src/server/metrics.ts';
 import { job, review } from '../harness/objects.ts';
@@ -16,14 +16,13 @@ const crash = () => {
 };
 
 test.each([
-  ['a rule', createEngine({ rules: [{ ...RULES[0], propose: crash }] }), 200],
-  ['the engine', crash, 500],
-])('when %s crashes, the log has its frames, and nothing has its message', async (_, engine, status) => {
+  ['a rule', compile({}, { rules: [{ ...BUILTIN_RULES[0], mutate: crash }] }), 200],
+  ['the engine', { ...compile(), targetOf: crash }, 500],
+])('when %s crashes, the log has its frames, and nothing has its message', async (_, policies, status) => {
   const lines: string[] = [];
   const app = createAdmissionApp({
-    engine,
-    facts: fileFacts([]),
-    settings: () => resolveSettings(),
+    cluster: await clusterState(fileSource([])),
+    policies: () => policies,
     acceptsToken: () => true,
     trail: createTrail({ instance: 'test', sinks: [], onDrop: crash }),
     metrics: createMetrics(),

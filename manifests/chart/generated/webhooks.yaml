@@ -167,63 +167,56 @@ configurations:
         reinvocationPolicy: IfNeeded
   ValidatingWebhookConfiguration:
     - onlyFor:
-        - job-status
+        - nodegroup-status
       failClosedPolicy: Fail
       entry:
-        name: job-statuses.validate.kube-usher.io
+        name: nodegroups.validate.kube-usher.io
         admissionReviewVersions:
           - v1
         rules:
           - apiGroups:
-              - batch
+              - deckhouse.io
             apiVersions:
               - v1
             resources:
-              - jobs/status
+              - nodegroups
             operations:
+              - CREATE
               - UPDATE
-            scope: Namespaced
+            scope: Cluster
         namespaceSelector:
           matchExpressions:
             - key: kubernetes.io/metadata.name
               operator: NotIn
               values:
                 - OWN_NAMESPACE
-            - key: kubernetes.io/metadata.name
-              operator: NotIn
-              values:
-                - kube-system
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None
         timeoutSeconds: 3
     - onlyFor:
-        - job-status
-      failClosedPolicy: Ignore
+        - nodegroup-status
+      failClosedPolicy: Fail
       entry:
-        name: system-job-statuses.validate.kube-usher.io
+        name: nodegroup-statuses.validate.kube-usher.io
         admissionReviewVersions:
           - v1
         rules:
           - apiGroups:
-              - batch
+              - deckhouse.io
             apiVersions:
               - v1
             resources:
-              - jobs/status
+              - nodegroups/status
             operations:
               - UPDATE
-            scope: Namespaced
+            scope: Cluster
         namespaceSelector:
           matchExpressions:
             - key: kubernetes.io/metadata.name
               operator: NotIn
               values:
                 - OWN_NAMESPACE
-            - key: kubernetes.io/metadata.name
-              operator: In
-              values:
-                - kube-system
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None
@@ -325,56 +318,63 @@ configurations:
         sideEffects: None
         timeoutSeconds: 3
     - onlyFor:
-        - nodegroup-status
+        - job-status
       failClosedPolicy: Fail
       entry:
-        name: nodegroups.validate.kube-usher.io
+        name: job-statuses.validate.kube-usher.io
         admissionReviewVersions:
           - v1
         rules:
           - apiGroups:
-              - deckhouse.io
+              - batch
             apiVersions:
               - v1
             resources:
-              - nodegroups
+              - jobs/status
             operations:
-              - CREATE
               - UPDATE
-            scope: Cluster
+            scope: Namespaced
         namespaceSelector:
           matchExpressions:
             - key: kubernetes.io/metadata.name
               operator: NotIn
               values:
                 - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - kube-system
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None
         timeoutSeconds: 3
     - onlyFor:
-        - nodegroup-status
-      failClosedPolicy: Fail
+        - job-status
+      failClosedPolicy: Ignore
       entry:
-        name: nodegroup-statuses.validate.kube-usher.io
+        name: system-job-statuses.validate.kube-usher.io
         admissionReviewVersions:
           - v1
         rules:
           - apiGroups:
-              - deckhouse.io
+              - batch
             apiVersions:
               - v1
             resources:
-              - nodegroups/status
+              - jobs/status
             operations:
               - UPDATE
-            scope: Cluster
+            scope: Namespaced
         namespaceSelector:
           matchExpressions:
             - key: kubernetes.io/metadata.name
               operator: NotIn
               values:
                 - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: In
+              values:
+                - kube-system
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None

@@ -110,3 +110,5 @@ export async function* readLog(chunks: AsyncIterable<Buffer>, reading: Reading):
   for (const line of unfinished()) read(line, found);
   yield found;
 }
+
+export type { LogBatch as Found };

@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import type { ClusterVersion } from '../../kube/version.ts';
 import { readTextFile } from '../../manifest/text-file.ts';
+import { compile, type PolicySet } from '../../policy/compile.ts';
 import { parseSettings } from '../../policy/parse-settings.ts';
-import { resolveSettings, type Settings } from '../../policy/settings.ts';
 import { type ClusterFlags, parseNamespace } from '../flags.ts';
 
 /** What `check` and `scan` are told of the webhook whose answers they give. */
@@ -42,6 +42,6 @@ export function outputOption(formats: readonly string[]): Option {
   return new Option('-o, --output <format>', 'what to print').choices(formats).default(formats[0]);
 }
 
-export function settingsOf({ config }: WebhookFlags): Settings {
-  return config === undefined ? resolveSettings() : parseSettings(readTextFile(config), config);
+export function policiesOf({ config }: WebhookFlags): PolicySet {
+  return compile(config === undefined ? {} : parseSettings(readTextFile(config), config));
 }

@@ -1,17 +1,24 @@
 // Loaded only for `--kubeconfig`, since the cluster client takes longer to load than a check takes to run.
 
-import type { LiveCluster } from '../../check/cluster-state.ts';
 import { connect } from '../../cluster/api.ts';
 import { credentialsFromFiles } from '../../cluster/kubeconfig.ts';
-import { snapshotFacts } from '../../cluster/snapshot-facts.ts';
+import { snapshotSource } from '../../cluster/snapshot-source.ts';
+import type { ClusterSource } from '../../cluster/state.ts';
 import { remark } from '../output/terminal.ts';
 import type { CheckFlags } from './flags.ts';
+
+export interface LiveCluster {
+  source: ClusterSource;
+  /** That of the kubeconfig's context. */
+  namespace: string | undefined;
+  close(): void;
+}
 
 export async function liveCluster(kubeconfig: string, { context, clusterVersion }: CheckFlags): Promise<LiveCluster> {
   const credentials = credentialsFromFiles([kubeconfig], context);
   const api = connect(credentials);
   const named = new Set<string>();
-  const facts = await snapshotFacts(api, {
+  const source = await snapshotSource(api, {
     version: clusterVersion,
     reviewAccess: true,
     onForbidden(resource, consequence) {
@@ -19,5 +26,5 @@ export async function liveCluster(kubeconfig: string, { context, clusterVersion 
       named.add(resource);
     },
   });
-  return { facts, namespace: credentials.getContextObject(credentials.currentContext)?.namespace, close: api.close };
+  return { source, namespace: credentials.getContextObject(credentials.currentContext)?.namespace, close: api.close };
 }

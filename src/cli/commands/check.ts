@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { configOption, namespaceOption, outputOption, webhookNamespaceOption } from '../check/flags.ts';
-import { check } from '../check/run.ts';
+import { runCheck } from '../check/run.ts';
 import { clusterVersionOption, contextOption, kubeconfigOption, repeatable } from '../flags.ts';
 
 export const command: Command = new Command('check')
@@ -33,4 +33,4 @@ Examples:
   helm template ./chart | usher check - --cluster-version 1.21.2
   usher check deploy/ --kubeconfig ~/.kube/config -o yaml | kubectl apply -f -`,
   )
-  .action(check);
+  .action(runCheck);

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { hasStatus } from '../../cluster/api.ts';
 import { checkAuditTrail } from '../../doctor/audit-trail.ts';
 import { type Diagnosis, fail, REAPPLY, warn } from '../../doctor/diagnosis.ts';
-import { type DoctorFlags, type Installed, readInstalled } from '../../doctor/installed.ts';
+import { type DoctorOptions, type Installed, readInstalled } from '../../doctor/installed.ts';
 import { checkPath } from '../../doctor/probe.ts';
 import { checkRegistration } from '../../doctor/registration.ts';
 import { checkExpiry, checkToken, checkTrust } from '../../doctor/trust.ts';
@@ -11,14 +11,14 @@ import { printable } from '../../kube/format.ts';
 import { redactTokens } from '../../pki/tokens.ts';
 import { openCluster } from '../cluster-access.ts';
 import { ExitCode } from '../exit-codes.ts';
-import { contextOption, kubeconfigOption, parseNamespace } from '../flags.ts';
+import { type ClusterFlags, contextOption, kubeconfigOption, parseNamespace } from '../flags.ts';
 import { paint, print } from '../output/terminal.ts';
 
 const COLOURS = { ok: 'green', warn: 'yellow', fail: 'red' } as const;
 
 type Check = (installed: Installed) => Diagnosis | Promise<Diagnosis>;
 
-function checksFor({ url, container, configurations }: Installed, flags: DoctorFlags): Record<string, Check> {
+function checksFor({ url, container, configurations }: Installed, flags: DoctorOptions): Record<string, Check> {
   const basics = { version: checkVersion, registration: checkRegistration };
   if (!url && !container) return { ...basics, endpoints: checkEndpoints };
   return {
@@ -47,7 +47,7 @@ function describe(name: string, diagnosis: Diagnosis): string {
   return diagnosis.status === 'ok' ? line : `${line}${' '.repeat(20)}remedy: ${safe(diagnosis.remedy)}\n`;
 }
 
-async function doctor(flags: DoctorFlags): Promise<void> {
+async function doctor(flags: DoctorOptions & ClusterFlags): Promise<void> {
   const installed = await readInstalled(openCluster(flags), flags);
   for (const [name, check] of Object.entries(checksFor(installed, flags))) {
     const diagnosis = await attempt(check, installed);

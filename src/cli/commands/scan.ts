@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { configOption, namespaceOption, outputOption, webhookNamespaceOption } from '../check/flags.ts';
 import { clusterVersionOption, contextOption, kubeconfigOption } from '../flags.ts';
-import { scan } from '../scan/run.ts';
+import { runScan } from '../scan/run.ts';
 
 export const command: Command = new Command('scan')
   .description('find what in a cluster predates the webhook or slipped past it; changes nothing')
@@ -22,4 +22,4 @@ Examples:
   usher scan --namespace shop --output json
   usher scan --output policyreport | kubectl apply -f -`,
   )
-  .action(scan);
+  .action(runScan);

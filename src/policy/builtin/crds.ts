@@ -1,7 +1,9 @@
 // Our own CRDs, for clusters that lack the upstream ones. They prune no field that upstream has.
 
 import type { JsonObject } from '../../kube/json.ts';
-import { OPERATION, RESOURCES, type Resource } from '../../kube/kinds.ts';
+import type { Resource } from '../../kube/kinds.ts';
+import { NODE_GROUP } from './deckhouse/match.ts';
+import { GROUP_KINDS, OPERATION } from './kubeadm/match.ts';
 import { COMMANDS } from './kubeadm/plan.ts';
 
 const text = { type: 'string' };
@@ -125,7 +127,7 @@ export const OUR_CRDS: readonly JsonObject[] = [
     status: operatorStatus(counters('groups', 'Groups')),
     columns: { phase: 'string', groups: 'integer' },
   }),
-  ...RESOURCES.TaskGroup.map((resource) =>
+  ...GROUP_KINDS.map((resource) =>
     definition(resource, {
       spec: groupSpec,
       status: operatorStatus(counters('nodes', 'Nodes')),
@@ -140,12 +142,10 @@ export const OUR_CRDS: readonly JsonObject[] = [
       columns: { phase: 'string' },
     },
   ),
-  ...RESOURCES.NodeGroup.map((resource) =>
-    definition(resource, {
-      spec: nodeGroupSpec,
-      status: nodeGroupStatus,
-      columns: { ready: 'integer', nodes: 'integer' },
-      shortNames: ['ng'],
-    }),
-  ),
+  definition(NODE_GROUP, {
+    spec: nodeGroupSpec,
+    status: nodeGroupStatus,
+    columns: { ready: 'integer', nodes: 'integer' },
+    shortNames: ['ng'],
+  }),
 ];

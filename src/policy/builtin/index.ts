@@ -1,7 +1,10 @@
+import { CRON_JOB, formatGroupKind, JOB, type Resource } from '../../kube/kinds.ts';
 import type { Rule } from '../rule.ts';
+import { NODE_GROUP } from './deckhouse/match.ts';
 import { nodeGroupStatus } from './deckhouse/nodegroup-status.ts';
 import { jobSelectorLabels } from './job/job-selector-labels.ts';
 import { jobStatus } from './job/job-status.ts';
+import { GROUP_KINDS, OPERATION } from './kubeadm/match.ts';
 import { operationSpec } from './kubeadm/operation-spec.ts';
 import { taskGroupLabels } from './kubeadm/taskgroup-labels.ts';
 import { taskGroupNodeSelector } from './kubeadm/taskgroup-node-selector.ts';
@@ -11,7 +14,7 @@ import { jobOsLabel } from './os/job-os-label.ts';
 import { ownerReference } from './owner/owner-reference.ts';
 
 /** Every rule, in the order that it runs. A rule sees the edits of those before it. */
-export const RULES: readonly Rule[] = [
+export const BUILTIN_RULES: readonly Rule[] = [
   jobOsLabel,
   jobSelectorLabels,
   ownerReference,
@@ -23,3 +26,10 @@ export const RULES: readonly Rule[] = [
   taskGroupSpec,
   operationSpec,
 ];
+
+export const DEFAULT_OWNER_KINDS: readonly string[] = [OPERATION, ...GROUP_KINDS, NODE_GROUP, CRON_JOB].map(
+  formatGroupKind,
+);
+
+/** Discovery lags behind a new CRD, so these are never looked for. */
+export const BUILTIN_RESOURCES: readonly Resource[] = [JOB, OPERATION, ...GROUP_KINDS, NODE_GROUP];

@@ -1,34 +1,36 @@
 // Deckhouse's CRD checks little more than types. Several writers patch the status field by field and omit
 // zeros, so only what none of them ever computes is denied.
-// Judges: status, with spec.nodeType and spec.cloudInstances.
+// Validates: status, with spec.nodeType and spec.cloudInstances.
 
 import { show } from '../../../kube/format.ts';
 import { at, isAbsent, type Json, type JsonObject, textAt } from '../../../kube/json.ts';
 import {
-  type Check,
+  checkField,
   countAt,
   counter,
   deny,
   expecting,
+  type FieldCheck,
   fields,
-  ifPresent,
   listOf,
   oneOf,
   repeatedConditions,
+  STATUS_REMEDY,
   text,
   time,
   warn,
 } from '../../field-checks.ts';
-import type { Problem, ValidatingRule } from '../../rule.ts';
+import type { ValidatingRule, Violation } from '../../rule.ts';
+import { NODE_GROUP_STATUSES, NODE_GROUPS } from './match.ts';
 
 export const nodeGroupStatus: ValidatingRule = {
   id: 'nodegroup-status',
   description: 'Refuses a NodeGroup status that Deckhouse would never write',
   phase: 'validate',
-  families: ['NodeGroup'],
-  parts: ['main', 'status'],
+  match: [NODE_GROUPS, NODE_GROUP_STATUSES],
   defaultMode: 'enforce',
-  judge,
+  remedy: STATUS_REMEDY,
+  validate,
 };
 
 const COUNTERS = ['nodes', 'ready', 'upToDate', 'min', 'max', 'desired', 'instances', 'standby'];
@@ -36,8 +38,8 @@ const CLOUD_FIELDS = ['min', 'max', 'desired', 'instances', 'lastMachineFailures
 // Without Deckhouse's conversion webhook, a group written through an alpha version arrives as `Cloud`.
 const CLOUD_TYPES: readonly (Json | undefined)[] = ['CloudEphemeral', 'Cloud'];
 
-const checksum: Check = fields({ checkSum: text, lastTimestamp: text });
-const shape: Check = fields({
+const checksum: FieldCheck = fields({ checkSum: text, lastTimestamp: text });
+const shape: FieldCheck = fields({
   ...Object.fromEntries(COUNTERS.map((key) => [key, counter])),
   error: text,
   engine: text,
@@ -60,25 +62,30 @@ const shape: Check = fields({
   deckhouse: fields({ synced: text, observed: checksum, processed: checksum }),
 });
 
-function judge(group: JsonObject): Problem[] {
+function validate(group: JsonObject): Violation[] {
   const { status, spec } = group;
   return [
-    ...ifPresent(shape, status, 'status'),
-    ...exceeding(status, 'ready', 'nodes').map((found) => deny(`${found}; ready cannot exceed nodes`)),
-    ...(boundsAreInOrder(spec) ? exceeding(status, 'min', 'max') : []).map((found) =>
-      deny(`${found}; min cannot exceed max`),
-    ),
+    ...checkField(group, ['status'], shape),
+    ...exceeding(status, 'ready', 'nodes', deny),
+    ...(boundsAreInOrder(spec) ? exceeding(status, 'min', 'max', deny) : []),
     ...misplacedCloudFields(status, at(spec, ['nodeType'])),
-    ...summaryProblems(at(status, ['conditionSummary'])),
-    ...repeatedConditions(status),
-    ...exceeding(status, 'upToDate', 'nodes').map((found) => warn(`${found}; upToDate should not exceed nodes`)),
-    ...exceeding(status, 'desired', 'max').map((found) => warn(`${found}; desired should not exceed max`)),
+    ...summaryViolations(at(status, ['conditionSummary'])),
+    ...repeatedConditions(group),
+    ...exceeding(status, 'upToDate', 'nodes', warn),
+    ...exceeding(status, 'desired', 'max', warn),
   ];
 }
 
-function exceeding(status: Json | undefined, key: string, limitKey: string): string[] {
+function exceeding(status: Json | undefined, key: string, limitKey: string, report: typeof deny): Violation[] {
   const [value, limit] = [countAt(status, key), countAt(status, limitKey)];
-  return value > limit ? [`status.${key} is ${value}, but status.${limitKey} is ${limit}`] : [];
+  if (!(value > limit)) return [];
+  const expected = `${key} ${report === deny ? 'cannot' : 'should not'} exceed ${limitKey}`;
+  return [
+    report(['status', key], `status.${key} is ${value}, but status.${limitKey} is ${limit}; ${expected}`, [
+      value,
+      limit,
+    ]),
+  ];
 }
 
 function boundsAreInOrder(spec: Json | undefined): boolean {
@@ -86,22 +93,26 @@ function boundsAreInOrder(spec: Json | undefined): boolean {
   return countAt(bounds, 'minPerZone') <= countAt(bounds, 'maxPerZone');
 }
 
-function misplacedCloudFields(status: Json | undefined, nodeType: Json | undefined): Problem[] {
+function misplacedCloudFields(status: Json | undefined, nodeType: Json | undefined): Violation[] {
   if (CLOUD_TYPES.includes(nodeType)) return [];
   return CLOUD_FIELDS.flatMap((key) => {
     const value = at(status, [key]);
     if (isAbsent(value)) return [];
     return [
-      deny(`status.${key} is ${show(value)}; only a CloudEphemeral group has ${key}, and this is not one`, value),
+      deny(
+        ['status', key],
+        `status.${key} is ${show(value)}; only a CloudEphemeral group has ${key}, and this is not one`,
+      ),
     ];
   });
 }
 
-function summaryProblems(summary: Json | undefined): Problem[] {
+function summaryViolations(summary: Json | undefined): Violation[] {
   const ready = at(summary, ['ready']);
   const message = textAt(summary, ['statusMessage']);
+  const field = ['status', 'conditionSummary', 'ready'];
   const found = `status.conditionSummary.ready is ${show(ready)}, but statusMessage is`;
-  if (ready === 'False' && !message) return [deny(`${found} empty; expected the reason`)];
-  if (ready === 'True' && message) return [deny(`${found} ${show(message)}; expected none`, message)];
+  if (ready === 'False' && !message) return [deny(field, `${found} empty; expected the reason`)];
+  if (ready === 'True' && message) return [deny(field, `${found} ${show(message)}; expected none`, [message])];
   return [];
 }

@@ -1,14 +1,15 @@
 // An Operation finds its groups by labels, and a group finds its tasks by a selector. One set of labels
 // in all three places makes both work, and keeps a group off other groups' tasks.
-// Fills: metadata.labels, spec.selector.matchLabels, spec.template.metadata.labels.
+// Writes: metadata.labels, spec.selector.matchLabels, spec.template.metadata.labels.
 
 import { show } from '../../../kube/format.ts';
 import { at, type JsonObject, textEntriesAt } from '../../../kube/json.ts';
 import { asLabelValue, LABELS, nameOf, SELECTOR, SELECTOR_LABELS, TEMPLATE_LABELS } from '../../../kube/metadata.ts';
 import { isEmptySelector, selectorRequirements, soleValue } from '../../../kube/selectors.ts';
 import { missingLabels } from '../../label-edits.ts';
-import type { Context, MutatingRule, Proposal } from '../../rule.ts';
+import type { Attributes, MutatingRule, MutationResult } from '../../rule.ts';
 import { type GroupOperation, operationOf } from '../owner/requested-owners.ts';
+import { TASK_GROUPS } from './match.ts';
 import { inheritedLabels, ORDER_LABEL, plannedStep, STEP_LABEL, stepFromName, UID_LABEL } from './plan.ts';
 
 const GROUP_LABEL = 'kube-usher.io/group';
@@ -17,20 +18,23 @@ export const taskGroupLabels: MutatingRule = {
   id: 'taskgroup-labels',
   description: "Fills one set of labels into a TaskGroup's metadata, selector and template",
   phase: 'mutate',
-  families: ['TaskGroup'],
+  match: TASK_GROUPS,
   defaultMode: 'enforce',
   writes: [LABELS, SELECTOR_LABELS, TEMPLATE_LABELS].map((map) => [...map, '*']),
-  propose,
+  remedy: 'Delete the group and create it again, so that the webhook fills its labels and selector.',
+  assignedByCluster: [[...LABELS, UID_LABEL]],
+  mutate,
 };
 
 interface LabelSet {
   labels: Map<string, string>;
   reason: string;
+  provisional?: string;
 }
 
-async function propose(group: JsonObject, context: Context): Promise<Proposal> {
+async function mutate(group: JsonObject, attributes: Attributes): Promise<MutationResult> {
   const name = nameOf(group);
-  const operation = await operationOf(group, context);
+  const operation = await operationOf(group, attributes);
   const hasSelector = !isEmptySelector(at(group, SELECTOR));
 
   // A group that a controller wrote out in full must not be taken for a stray just because its plan is out of sight.
@@ -40,12 +44,12 @@ async function propose(group: JsonObject, context: Context): Promise<Proposal> {
   }
   if (!operation && !name) return { reason: 'it has no name yet to make a selector from' };
 
-  const { labels, reason } = operation ? operationLabels(operation, name) : ownLabels(name ?? '');
+  const { labels, ...explanation } = operation ? operationLabels(operation, name) : ownLabels(name ?? '');
   adoptUserValues(labels, group);
   // Without the name, the selector would match the tasks of the Operation's other groups.
   const maps = name ? [LABELS, SELECTOR_LABELS, TEMPLATE_LABELS] : [LABELS, TEMPLATE_LABELS];
   const edits = missingLabels(group, maps, labels);
-  return edits.length ? { edits, reason } : {};
+  return edits.length ? { edits, ...explanation } : {};
 }
 
 function ownLabels(name: string): LabelSet {
@@ -65,7 +69,8 @@ function operationLabels(operation: GroupOperation, name: string | undefined): L
     if (!planned) labels.set(GROUP_LABEL, asLabelValue(name));
   }
   const relation = planned ? `is step ${planned.order} of` : 'is outside the plan of';
-  return { labels, reason: `it ${relation} Operation ${show(operation.name)}` };
+  const provisional = operation.object ? undefined : "its labels and nodes depend on its Operation's plan";
+  return { labels, reason: `it ${relation} Operation ${show(operation.name)}`, provisional };
 }
 
 /** Where the user's values differ, the selector's wins and then the template's, so that those two agree. */

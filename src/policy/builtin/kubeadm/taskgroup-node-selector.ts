@@ -1,15 +1,16 @@
 // An empty node selector means every node, and the label that marks the control plane differs between
 // distributions and releases. So a group says which nodes it means, and gets the selector that fits this cluster.
-// Fills: spec.nodeSelector, spec.nodeFilter.
+// Writes: spec.nodeSelector, spec.nodeFilter.
 
 import { at, isAbsent, type JsonObject, type Path } from '../../../kube/json.ts';
 import { annotationOf, nameOf } from '../../../kube/metadata.ts';
 import { CONTROL_PLANE_KEYS, controlPlaneKey } from '../../../kube/node-roles.ts';
 import { isEmptySelector } from '../../../kube/selectors.ts';
 import { OS_KEYS } from '../../../kube/version.ts';
-import type { Context, Edit, MutatingRule, Proposal } from '../../rule.ts';
+import type { Attributes, Edit, MutatingRule, MutationResult } from '../../rule.ts';
 import { operationOf } from '../owner/requested-owners.ts';
 import { NODES_ANNOTATION } from './group-spec-checks.ts';
+import { TASK_GROUPS } from './match.ts';
 import { descriptorsOf, NODE_CHOICES, type NodeChoice, plannedStep } from './plan.ts';
 
 const NODE_SELECTOR: Path = ['spec', 'nodeSelector'];
@@ -21,28 +22,29 @@ export const taskGroupNodeSelector: MutatingRule = {
   id: 'taskgroup-node-selector',
   description: "Fills a TaskGroup's empty node selector with this cluster's role label",
   phase: 'mutate',
-  families: ['TaskGroup'],
+  match: TASK_GROUPS,
   defaultMode: 'enforce',
   writes: [EXPRESSIONS, NODE_FILTER, ...OS_KEYS.map(osLabelPath)],
   unsetWhenEmpty: [NODE_FILTER],
   atomicFields: [EXPRESSIONS, NODE_FILTER],
-  propose,
+  remedy: 'An empty node selector means every node. Set spec.nodeSelector, or delete the group and create it again.',
+  mutate,
 };
 
 function osLabelPath(key: string): Path {
   return [...NODE_SELECTOR, 'matchLabels', key];
 }
 
-async function propose(group: JsonObject, context: Context): Promise<Proposal> {
+async function mutate(group: JsonObject, attributes: Attributes): Promise<MutationResult> {
   if (!isEmptySelector(at(group, NODE_SELECTOR))) return {};
-  const { nodes, source } = await chooseNodes(group, context);
+  const { nodes, source } = await chooseNodes(group, attributes);
   if (!nodes) return {};
 
-  const version = context.cluster.version();
+  const version = attributes.cluster.version();
   const expressions =
     nodes === 'workers'
       ? CONTROL_PLANE_KEYS.map((key) => ({ key, operator: 'DoesNotExist' }))
-      : [{ key: controlPlaneKey(context.cluster.nodes(), version), operator: 'Exists' }];
+      : [{ key: controlPlaneKey(attributes.cluster.nodes(), version), operator: 'Exists' }];
   const edits: Edit[] = [
     { path: EXPRESSIONS, value: expressions },
     // The operator's agents run only on Linux.
@@ -54,10 +56,10 @@ async function propose(group: JsonObject, context: Context): Promise<Proposal> {
   return { edits, reason: `its node selector is empty; ${source} says ${nodes}` };
 }
 
-async function chooseNodes(group: JsonObject, context: Context): Promise<{ nodes?: NodeChoice; source: string }> {
+async function chooseNodes(group: JsonObject, attributes: Attributes): Promise<{ nodes?: NodeChoice; source: string }> {
   const asked = annotationOf(group, NODES_ANNOTATION);
   if (asked) return { nodes: NODE_CHOICES.find((choice) => choice === asked), source: NODES_ANNOTATION };
-  const operation = (await operationOf(group, context))?.object;
+  const operation = (await operationOf(group, attributes))?.object;
   const fallback = descriptorsOf(operation)[0] === 'renewCertificates' ? 'control-plane' : undefined;
   return { nodes: plannedStep(operation, nameOf(group))?.nodes ?? fallback, source: "its Operation's plan" };
 }

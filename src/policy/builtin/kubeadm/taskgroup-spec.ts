@@ -1,86 +1,108 @@
 // The operator takes a group's spec on trust: an empty selector claims every task in the cluster, and a
 // misspelt filter runs the commands on every node.
-// Judges: spec, metadata.labels, the annotation kube-usher.io/nodes.
+// Validates: spec, metadata.labels, the annotation kube-usher.io/nodes.
 
 import { LookupError } from '../../../kube/cluster-state.ts';
 import { show } from '../../../kube/format.ts';
-import { at, child, type JsonObject, listAt, textEntriesAt } from '../../../kube/json.ts';
-import { annotationOf, LABELS, nameOf, SELECTOR, TEMPLATE_LABELS } from '../../../kube/metadata.ts';
+import { at, child, type JsonObject, listAt, type Path, textEntriesAt } from '../../../kube/json.ts';
+import { LABELS, nameOf, OWNER_REFERENCES, SELECTOR, TEMPLATE_LABELS } from '../../../kube/metadata.ts';
 import type { NodeIndex } from '../../../kube/node-index.ts';
 import { CONTROL_PLANE_KEYS, controlPlaneNodes, nodesWithKey, ROLE_PREFIX } from '../../../kube/node-roles.ts';
 import { isEmptySelector, type Requirement, selectorRequirements, soleValue } from '../../../kube/selectors.ts';
-import { deny, ifPresent, warn } from '../../field-checks.ts';
-import type { Context, Problem, ValidatingRule } from '../../rule.ts';
+import { checkField, deny, warn } from '../../field-checks.ts';
+import type { Attributes, ValidatingRule, Violation } from '../../rule.ts';
 import { operationOf } from '../owner/requested-owners.ts';
-import { groupSpec, NODES_ANNOTATION, nodeChoice } from './group-spec-checks.ts';
+import { groupSpec, nodeChoiceViolations } from './group-spec-checks.ts';
+import { TASK_GROUPS } from './match.ts';
 import { descriptorsOf, plannedStep, UID_LABEL } from './plan.ts';
+
+const COMMANDS: Path = ['spec', 'template', 'spec', 'commands'];
+const NODE_SELECTOR: Path = ['spec', 'nodeSelector'];
 
 export const taskGroupSpec: ValidatingRule = {
   id: 'taskgroup-spec',
   description: "Refuses a TaskGroup that would claim other groups' tasks, lose its own, or run on the wrong nodes",
   phase: 'validate',
-  families: ['TaskGroup'],
-  parts: ['main'],
+  match: TASK_GROUPS,
   defaultMode: 'enforce',
-  judge,
+  remedy: "Correct the group's spec before the operator runs it, or delete the group.",
+  validate,
 };
 
-async function judge(group: JsonObject, context: Context): Promise<Problem[]> {
-  const hasCommands = listAt(group, ['spec', 'template', 'spec', 'commands']).length > 0;
+async function validate(group: JsonObject, attributes: Attributes): Promise<Violation[]> {
+  const hasCommands = listAt(group, COMMANDS).length > 0;
   return [
-    ...selectorProblems(group),
-    ...ifPresent(groupSpec, group.spec, 'spec'),
-    ...ifPresent(nodeChoice, annotationOf(group, NODES_ANNOTATION), `the annotation ${NODES_ANNOTATION}`),
-    ...(hasCommands ? [] : [warn('spec.template.spec.commands is empty; its tasks would have nothing to run')]),
-    ...roleProblems(selectorRequirements(at(group, ['spec', 'nodeSelector'])), context.cluster.nodes()),
-    ...(await operationProblems(group, context).catch(unreadOperation)),
+    ...selectorViolations(group),
+    ...checkField(group, ['spec'], groupSpec),
+    ...nodeChoiceViolations(group),
+    ...(hasCommands
+      ? []
+      : [warn(COMMANDS, 'spec.template.spec.commands is empty; its tasks would have nothing to run', [])]),
+    ...roleViolations(selectorRequirements(at(group, NODE_SELECTOR)), attributes.cluster.nodes()),
+    ...(await operationViolations(group, attributes).catch(unreadOperation)),
   ];
 }
 
-function selectorProblems(group: JsonObject): Problem[] {
+function selectorViolations(group: JsonObject): Violation[] {
   const selector = at(group, SELECTOR);
   if (isEmptySelector(selector)) {
-    return [deny('spec.selector is empty, which means every task; set matchLabels, or use name and not generateName')];
+    return [
+      deny(
+        SELECTOR,
+        'spec.selector is empty, which means every task; set matchLabels, or use name and not generateName',
+        {},
+      ),
+    ];
   }
   return selectorRequirements(selector).flatMap((requirement) => {
     const wanted = soleValue(requirement);
     const given = at(group, [...TEMPLATE_LABELS, requirement.key]);
     if (wanted === undefined || given === wanted) return [];
     const found = `spec.template.metadata.labels[${show(requirement.key)}] is ${show(given)}`;
-    return [deny(`${found}; spec.selector expects ${show(wanted)}`)];
+    return [
+      deny([...TEMPLATE_LABELS, requirement.key], `${found}; spec.selector expects ${show(wanted)}`, [
+        given ?? null,
+        wanted,
+      ]),
+    ];
   });
 }
 
-function roleProblems(requirements: Requirement[], nodes: NodeIndex): Problem[] {
+function roleViolations(requirements: Requirement[], nodes: NodeIndex): Violation[] {
   if (!nodes.all) return [];
-  const problems = requirements
+  const violations = requirements
     .filter(({ key, operator }) => key.startsWith(ROLE_PREFIX) && (operator === 'In' || operator === 'Exists'))
     .filter(({ key }) => !nodesWithKey(nodes, key))
-    .map(({ key }) => warn(`spec.nodeSelector needs ${show(key)}, which no node carries`));
+    .map(({ key }) => warn(NODE_SELECTOR, `spec.nodeSelector needs ${show(key)}, which no node carries`, key));
   const meansWorkers = requirements.some(
     ({ key, operator }) => CONTROL_PLANE_KEYS.includes(key) && (operator === 'DoesNotExist' || operator === 'NotIn'),
   );
   if (meansWorkers && nodes.matching(requirements) & controlPlaneNodes(nodes)) {
-    problems.push(warn('spec.nodeSelector is meant for workers, but matches control-plane nodes'));
+    violations.push(
+      warn(NODE_SELECTOR, 'spec.nodeSelector is meant for workers, but matches control-plane nodes', true),
+    );
   }
-  return problems;
+  return violations;
 }
 
-async function operationProblems(group: JsonObject, context: Context): Promise<Problem[]> {
-  const { name, object: operation } = (await operationOf(group, context)) ?? {};
+async function operationViolations(group: JsonObject, attributes: Attributes): Promise<Violation[]> {
+  const { name, object: operation } = (await operationOf(group, attributes)) ?? {};
   if (!operation) return [];
-  if (!descriptorsOf(operation).length) return [warn(`Operation ${show(name)} has no descriptor, so it runs no group`)];
+  if (!descriptorsOf(operation).length)
+    return [warn(OWNER_REFERENCES, `Operation ${show(name)} has no descriptor, so it runs no group`, name)];
   // Until the operator has given an Operation its uid label, no group can have all the labels that it will list by.
   const labels = textEntriesAt(operation, LABELS);
   const listed =
     labels.some(([key]) => key === UID_LABEL) &&
     labels.every(([key, value]) => child(at(group, LABELS), key) === value);
   if (!listed || plannedStep(operation, nameOf(group))) return [];
-  return [warn(`it has all labels of Operation ${show(name)} but is not in its plan; the Operation will fail`)];
+  return [
+    warn(LABELS, `it has all labels of Operation ${show(name)} but is not in its plan; the Operation will fail`, name),
+  ];
 }
 
 // The Operation only ever adds warnings, so a failed look-up must not cost the denials or refuse the write.
-function unreadOperation(error: unknown): Problem[] {
+function unreadOperation(error: unknown): Violation[] {
   if (!(error instanceof LookupError)) throw error;
-  return [warn('its Operation could not be read, so its plan was not checked')];
+  return [warn(OWNER_REFERENCES, 'its Operation could not be read, so its plan was not checked', null)];
 }

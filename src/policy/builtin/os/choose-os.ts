@@ -11,11 +11,10 @@ import {
   placementOf,
 } from '../../../kube/scheduling.ts';
 import { equals, type Requirement } from '../../../kube/selectors.ts';
-import { OS_KEYS } from '../../../kube/version.ts';
-import type { Context } from '../../rule.ts';
+import { OPERATING_SYSTEMS, OS_KEYS } from '../../../kube/version.ts';
+import type { Attributes } from '../../rule.ts';
 
 const OS_ANNOTATION = 'kube-usher.io/os';
-export const OPERATING_SYSTEMS = ['linux', 'windows'] as const;
 export const POD: Path = ['spec', 'template', 'spec'];
 
 const WINDOWS_BUILD = 'node.kubernetes.io/windows-build';
@@ -114,14 +113,14 @@ function chooseByPlacement(job: JsonObject, placement: Placement, nodes: NodeInd
 }
 
 /** The first test that fits decides. In doubt there is no choice, since a wrong label strands the Job. */
-export async function chooseOs(job: JsonObject, label: OsLabel, context: Context): Promise<OsChoice> {
+export async function chooseOs(job: JsonObject, label: OsLabel, attributes: Attributes): Promise<OsChoice> {
   if (annotatedOs(job).includes('none')) return { reason: `it opts out with ${OS_ANNOTATION}: none` };
 
-  const { cluster } = context;
+  const { cluster } = attributes;
   const pod = at(job, POD);
   const className = textAt(pod, ['runtimeClassName']);
   const runtimeClass = className === undefined ? undefined : cluster.runtimeClass(className);
-  const namespace = await cluster.namespace(context.namespace ?? '');
+  const namespace = await cluster.namespace(attributes.request.namespace ?? '');
   const defaults = [runtimeClass, namespace].filter((each): each is PodDefaults => each !== undefined);
   const placement = placementOf(pod, defaults);
 

@@ -1,8 +1,9 @@
-import type { OwnerQuery } from '../../../kube/cluster-state.ts';
+import type { ObjectRef } from '../../../kube/cluster-state.ts';
 import { type Json, type JsonObject, listAt, textAt } from '../../../kube/json.ts';
-import { type GroupKind, OPERATION, parseGroupKind, sameKind } from '../../../kube/kinds.ts';
+import { type GroupKind, parseGroupKind, sameKind } from '../../../kube/kinds.ts';
 import { annotationOf, hasKind, LABELS, OWNER_REFERENCES } from '../../../kube/metadata.ts';
-import type { Context } from '../../rule.ts';
+import type { Attributes } from '../../rule.ts';
+import { GROUP_KINDS, OPERATION } from '../kubeadm/match.ts';
 import { OPERATION_LABEL } from '../kubeadm/plan.ts';
 
 export const OWNER_ANNOTATION = 'kube-usher.io/owner';
@@ -15,44 +16,48 @@ export interface GroupOperation {
 }
 
 /** Reads `Kind/name` or `Kind.group/name`. A bare kind is the first allowed one of that name. */
-export function parseOwner(request: string, { ownerKinds, namespace }: Context): OwnerQuery | undefined {
-  const [, kindText, name] = /^([A-Za-z][\w.-]{0,320})\/([^\s/]{1,253})$/.exec(request.trim()) ?? [];
+export function parseOwner(text: string, { ownerKinds, request }: Attributes): ObjectRef | undefined {
+  const [, kindText, name] = /^([A-Za-z][\w.-]{0,320})\/([^\s/]{1,253})$/.exec(text.trim()) ?? [];
   if (!kindText || !name) return undefined;
   const asked = parseGroupKind(kindText);
   const named = ({ kind, group }: GroupKind): boolean =>
     kind.toLowerCase() === asked.kind.toLowerCase() && (!asked.group || group === asked.group);
   const { kind, group } = [...ownerKinds, OPERATION].find(named) ?? asked;
-  return { kind, group, name, namespace };
+  return { kind, group, name, namespace: request.namespace || undefined };
 }
 
-function operationQuery(name: string): OwnerQuery {
+export function isTaskGroup({ target }: Attributes): boolean {
+  return GROUP_KINDS.some((kind) => sameKind(target, kind));
+}
+
+function operationQuery(name: string): ObjectRef {
   return { kind: OPERATION.kind, group: OPERATION.group, name, namespace: undefined };
 }
 
 /** The owners that an object asks for. An Operation in the annotation outranks one in the label. */
-export function requestedOwners(object: JsonObject, context: Context): OwnerQuery[] {
+export function requestedOwners(object: JsonObject, attributes: Attributes): ObjectRef[] {
   const annotation = annotationOf(object, OWNER_ANNOTATION);
-  const annotated = annotation === undefined ? undefined : parseOwner(annotation, context);
+  const annotated = annotation === undefined ? undefined : parseOwner(annotation, attributes);
   const owners = annotated ? [annotated] : [];
-  const label = context.family === 'TaskGroup' ? textAt(object, [...LABELS, OPERATION_LABEL]) : undefined;
+  const label = isTaskGroup(attributes) ? textAt(object, [...LABELS, OPERATION_LABEL]) : undefined;
   if (label && !owners.some((owner) => sameKind(owner, OPERATION))) owners.push(operationQuery(label));
   return owners;
 }
 
-export function isAllowedOwner(owner: GroupKind, { ownerKinds }: Context): boolean {
+export function isAllowedOwner(owner: GroupKind, { ownerKinds }: Attributes): boolean {
   return ownerKinds.some((allowed) => sameKind(allowed, owner));
 }
 
-export function refersTo(reference: Json, owner: OwnerQuery): boolean {
+export function refersTo(reference: Json, owner: ObjectRef): boolean {
   return hasKind(reference, owner) && textAt(reference, ['name']) === owner.name;
 }
 
 /** The Operation that a group references, as the operator finds it, or else the one that it names. */
-export async function operationOf(group: JsonObject, context: Context): Promise<GroupOperation | undefined> {
+export async function operationOf(group: JsonObject, attributes: Attributes): Promise<GroupOperation | undefined> {
   const reference = listAt(group, OWNER_REFERENCES).find((each) => hasKind(each, OPERATION));
   const name =
-    textAt(reference, ['name']) ?? requestedOwners(group, context).find((owner) => sameKind(owner, OPERATION))?.name;
+    textAt(reference, ['name']) ?? requestedOwners(group, attributes).find((owner) => sameKind(owner, OPERATION))?.name;
   if (!name) return undefined;
-  const lookup = isAllowedOwner(OPERATION, context) ? await context.owner(operationQuery(name)) : undefined;
+  const lookup = isAllowedOwner(OPERATION, attributes) ? await attributes.owner(operationQuery(name)) : undefined;
   return { name, object: lookup?.state === 'found' ? lookup.object : undefined, referenced: reference !== undefined };
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isObject, type JsonObject } from '../kube/json.ts';
+import { isObject, type JsonObject } from './json.ts';
 
 export const REVIEW_API_VERSION = 'admission.k8s.io/v1';
 
@@ -13,6 +13,7 @@ const requestSchema = z.object(
   {
     uid: text.min(1, 'expected a string that is not empty'),
     kind: z.object({ group: text.default(''), kind: text }, anObject),
+    resource: z.object({ resource: text }, anObject).nullish(),
     subResource: text.optional(),
     name: text.optional(),
     namespace: text.optional(),

@@ -1,4 +1,4 @@
-import { findingsOf, type Survey } from '../../scan/scanner.ts';
+import { findingsOf, type ScanReport } from '../../scan/scanner.ts';
 import { table } from '../output/terminal.ts';
 
 function counted(count: number, noun: string): string {
@@ -6,8 +6,8 @@ function counted(count: number, noun: string): string {
 }
 
 /** Thousands of rows share a few remedies, so each is spelt out once. */
-export function* tableOutput(survey: Survey): Generator<string> {
-  const findings = findingsOf(survey);
+export function* tableOutput(report: ScanReport): Generator<string> {
+  const findings = findingsOf(report);
   const remedies = [...new Set(findings.map(({ remedy }) => remedy))];
   if (findings.length) {
     const rows = findings.map(({ result, kind, namespace = '-', name, rule, remedy, problem }) => {
@@ -16,7 +16,7 @@ export function* tableOutput(survey: Survey): Generator<string> {
     yield table(['RESULT', 'KIND', 'NAMESPACE', 'NAME', 'RULE', 'REMEDY', 'PROBLEM'], rows);
     yield `\n${remedies.map((remedy, index) => `[${index + 1}] ${remedy}\n`).join('')}\n`;
   }
-  const kinds = Object.entries(survey.scanned).map(([kind, count]) => counted(count, kind));
+  const kinds = Object.entries(report.scanned).map(([kind, count]) => counted(count, kind));
   const failures = findings.filter(({ result }) => result === 'fail').length;
   const found = `${counted(failures, 'failure')}, ${counted(findings.length - failures, 'warning')}`;
   yield kinds.length ? `Scanned ${kinds.join(', ')}: ${found}.\n` : 'Scanned nothing.\n';

@@ -1,0 +1,31 @@
+// What the sources that ask an API server for one object have in common.
+
+import { type Lookup, MISSING, type ObjectRef } from '../kube/cluster-state.ts';
+import type { JsonObject } from '../kube/json.ts';
+import { apiVersionOf, type Resource } from '../kube/kinds.ts';
+import { isPathSegment } from './api.ts';
+
+export interface Scope {
+  name: string;
+  namespace?: string;
+}
+
+function scopeOf({ name, namespace }: ObjectRef, { namespaced }: Resource): Scope {
+  return namespaced ? { name, namespace } : { name };
+}
+
+export function resourceAttributes(object: ObjectRef, resource: Resource): JsonObject {
+  return { group: resource.group, version: resource.version, resource: resource.plural, ...scopeOf(object, resource) };
+}
+
+/** `resource` is undefined for a kind that the cluster does not serve. */
+export async function lookUp(
+  wanted: ObjectRef,
+  resource: Resource | undefined,
+  read: (resource: Resource, scope: Scope) => Promise<JsonObject | undefined>,
+): Promise<Lookup> {
+  if (resource?.namespaced && !wanted.namespace) return { state: 'namespaced' };
+  if (!resource || ![wanted.name, wanted.namespace ?? ''].every(isPathSegment)) return MISSING;
+  const object = await read(resource, scopeOf(wanted, resource));
+  return object ? { state: 'found', object: { ...object, apiVersion: apiVersionOf(resource) } } : MISSING;
+}
