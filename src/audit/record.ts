@@ -41,12 +41,7 @@ export function admissionRecord(
 ): AdmissionRecord {
   const { object, userInfo } = request;
   return {
-    v: header.v,
-    id: header.id,
-    time: header.time,
-    instance: header.instance,
-    seq: header.seq,
-    settings: header.settings,
+    ...header,
     phase,
     requestUid: request.uid,
     user: { username: userInfo.username ?? '', groups: userInfo.groups ?? [] },

@@ -1,6 +1,6 @@
 // The API server's part in a write: it calls the mutating hook, applies the patch, and calls the validating hook.
 
-import type { Decision, PatchOperation } from '../admission/decision.ts';
+import type { PatchOperation } from '../admission/decision.ts';
 import { admit } from '../admission/engine.ts';
 import type { Call } from '../audit/record.ts';
 import type { ClusterState } from '../kube/cluster-state.ts';
@@ -41,22 +41,19 @@ function named(object: JsonObject): JsonObject {
   return (prefix && withValue(object, ['metadata', 'name'], prefix + NAME_SUFFIX)) || object;
 }
 
-export interface Write {
-  calls: Call[];
-  patch: Decision['patch'];
-  /** What would be stored. Absent if the write is refused. */
-  stored?: JsonObject;
-}
-
-export async function write(webhook: Webhook, request: AdmissionRequest): Promise<Write> {
+/** `stored` is absent if the write is refused. */
+export async function write(
+  webhook: Webhook,
+  request: AdmissionRequest,
+): Promise<{ calls: Call[]; stored?: JsonObject }> {
   const mutation = await webhook('mutate', request);
   const { refusal, patch } = mutation.decision;
-  if (refusal) return { calls: [mutation], patch };
+  if (refusal) return { calls: [mutation] };
   const object = patched(request.object ?? {}, patch);
   const validation = await webhook('validate', { ...request, object: named(object) });
   // The record must not show a name that we made up.
   const calls = [mutation, { ...validation, request: { ...request, object } }];
-  return { calls, patch, stored: validation.decision.refusal ? undefined : object };
+  return { calls, stored: validation.decision.refusal ? undefined : object };
 }
 
 /** A write of `status` to the subresource of an object that is stored as `stored`. */

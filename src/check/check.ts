@@ -2,7 +2,6 @@
 
 import { fileSource } from '../cluster/file-source.ts';
 import { type ClusterSource, clusterState } from '../cluster/state.ts';
-import type { ClusterState } from '../kube/cluster-state.ts';
 import type { JsonObject, Path } from '../kube/json.ts';
 import { without } from '../kube/json-edit.ts';
 import type { ClusterVersion } from '../kube/version.ts';
@@ -37,7 +36,7 @@ export async function check(
     manifests.map(({ object }) => without(object, UID)),
     existing,
   );
-  const cluster: ClusterState = await clusterState(planned, options.clusterVersion);
+  const cluster = await clusterState(planned, options.clusterVersion);
   const earlier = new Map(old.map((object) => [identityOf(object, options), object]));
   const simulation = { ...options, webhook: webhookFor(policies, cluster), earlier };
 

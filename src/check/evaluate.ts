@@ -1,6 +1,5 @@
 // Takes each manifest through the writes that applying it would cause.
 
-import type { PatchOperation } from '../admission/decision.ts';
 import type { Call } from '../audit/record.ts';
 import { show } from '../kube/format.ts';
 import { at, isObject, type Json, type JsonObject, type Path, textAt } from '../kube/json.ts';
@@ -38,7 +37,6 @@ export interface Result {
   /** Where the request's object is written in the manifest. */
   root: Path;
   calls: Call[];
-  patch: readonly PatchOperation[];
   /** What the user should know, and no rule says. */
   notes: string[];
 }
@@ -64,7 +62,7 @@ export function isDenied({ calls }: Result): boolean {
 }
 
 export function isChanged(result: Result): boolean {
-  return result.patch.length > 0 && !isDenied(result);
+  return result.calls.some(({ decision }) => decision.patch.length) && !isDenied(result);
 }
 
 function atomicFieldsOf(manifest: JsonObject, options: RequestOptions): Path[] {
@@ -146,10 +144,10 @@ export async function evaluate(manifest: Manifest, simulation: Simulation): Prom
   if (!asked) return undefined;
   const { request, root } = asked;
   if (request.namespace === simulation.webhookNamespace) {
-    return { manifest, ...asked, calls: [], patch: [], notes: ['the webhook is never called for its own namespace'] };
+    return { manifest, ...asked, calls: [], notes: ['the webhook is never called for its own namespace'] };
   }
 
-  const { calls, patch, stored } = await write(webhook, request);
+  const { calls, stored } = await write(webhook, request);
   const notes = unquotedValues(request.object);
   if (!root.length && simulation.old && request.operation === 'CREATE')
     notes.push('it is not in --old, so it counts as new');
@@ -158,5 +156,5 @@ export async function evaluate(manifest: Manifest, simulation: Simulation): Prom
     else if (stored)
       calls.push(await webhook('validate', statusWrite(request, stored, withoutNulls(manifest.object.status))));
   }
-  return { manifest, ...asked, calls, patch, notes };
+  return { manifest, ...asked, calls, notes };
 }

@@ -22,8 +22,8 @@ function reportProblems(result: Result, remark: Remark): void {
 function transformOf(result: Result | undefined, remark: Remark): Transform | undefined {
   // The webhook fills each Job of a CronJob by the facts of its own day. Written into the template, today's would stick.
   if (!result || isCronJob(result.manifest.object)) return undefined;
-  const patch = result.patch.filter(({ path }) => !path.startsWith('/metadata/managedFields'));
-  if (!patch.length) return undefined;
+  const patch = result.calls[0]?.decision.patch.filter(({ path }) => !path.startsWith('/metadata/managedFields'));
+  if (!patch?.length) return undefined;
   const causes = result.calls.flatMap(({ decision }) => [...decision.causes.values()]);
   const provisional = causes.find((cause) => cause.provisional)?.provisional;
   if (!provisional) return (object) => patched(object, patch);

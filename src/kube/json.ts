@@ -56,9 +56,7 @@ export function startsWith(path: Path, prefix: Path): boolean {
 }
 
 export function toPointer(path: Path): string {
-  let pointer = '';
-  for (const step of path) pointer += `/${jsonPatch.escapePathComponent(String(step))}`;
-  return pointer;
+  return `/${path.map((step) => jsonPatch.escapePathComponent(String(step))).join('/')}`;
 }
 
 /** A pointer does not say whether `0` is a key or an index; the document that it points into does. */

@@ -45,7 +45,6 @@ interface Members {
 
 interface LabelMembers extends Members {
   byValue: Map<string, Members>;
-  integers?: [number, Members][];
 }
 
 function setOf(members: Members | undefined): NodeSet {
@@ -66,11 +65,11 @@ function withAnyValue(label: LabelMembers | undefined, values: readonly string[]
 }
 
 function withInteger(label: LabelMembers | undefined, fits: (value: number) => boolean): NodeSet {
-  if (!label) return 0n;
-  label.integers ??= [...label.byValue].flatMap(([value, members]) =>
-    /^[-+]?\d+$/.test(value) ? [[Number(value), members] as [number, Members]] : [],
+  const values = [...(label?.byValue.keys() ?? [])];
+  return withAnyValue(
+    label,
+    values.filter((value) => /^[-+]?\d+$/.test(value) && fits(Number(value))),
   );
-  return label.integers.reduce((set, [value, members]) => (fits(value) ? set | setOf(members) : set), 0n);
 }
 
 function meeting({ operator, values }: Requirement, label: LabelMembers | undefined, all: NodeSet): NodeSet {
@@ -104,7 +103,6 @@ export function indexNodes(nodes: readonly NodeInfo[]): NodeIndex {
   });
   const all = (1n << BigInt(nodes.length)) - 1n;
   const tainted = [...taints.values()];
-  const anyTaint = setOf({ positions: tainted.flatMap(({ positions }) => positions) });
 
   return {
     all,
@@ -112,9 +110,7 @@ export function indexNodes(nodes: readonly NodeInfo[]): NodeIndex {
       requirements.reduce((set, each) => set && set & meeting(each, labels.get(each.key), all), all),
     tolerated(candidates, tolerations) {
       const accepts = (taint: Taint): boolean => tolerations.some((toleration) => tolerates(toleration, taint));
-      const barred = tolerations.length
-        ? tainted.reduce((set, members) => (accepts(members.taint) ? set : set | setOf(members)), 0n)
-        : anyTaint;
+      const barred = tainted.reduce((set, members) => (accepts(members.taint) ? set : set | setOf(members)), 0n);
       return candidates ^ (candidates & barred);
     },
   };

@@ -25,7 +25,7 @@ export interface Match {
   /** The first label of the entry's name, such as `jobs`. */
   name: string;
   targets: readonly Target[];
-  subresource?: 'status';
+  subresource?: string;
   /** Default: `Fail` with `--fail-closed`, else `Ignore`. */
   failurePolicy?: 'Fail' | 'Ignore';
   /** On the label that holds a namespace's name. */

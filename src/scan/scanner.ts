@@ -1,9 +1,9 @@
 // Walks every kind that has rules, a page at a time, and keeps only what is amiss.
 
 import { type Api, hasStatus, resourcePath } from '../cluster/api.ts';
-import { type JsonObject, textAt } from '../kube/json.ts';
+import type { JsonObject } from '../kube/json.ts';
 import { apiVersionOf, type Resource, resourceName } from '../kube/kinds.ts';
-import { isBeingDeleted, nameOf, uidOf } from '../kube/metadata.ts';
+import { isBeingDeleted, nameOf, namespaceOf, uidOf } from '../kube/metadata.ts';
 import { type Inspector, inspect, type ScanFinding } from './inspect.ts';
 
 /** Memory peaks at several times the size of a page. */
@@ -58,7 +58,7 @@ function namespaceReportOf({ namespaces }: ScanReport, namespace = ''): Namespac
 async function visit(item: JsonObject, resource: Resource, walk: Walk): Promise<void> {
   const { policies, webhookNamespace, report } = walk;
   const [apiVersion, kind] = [apiVersionOf(resource), resource.kind];
-  const namespace = textAt(item, ['metadata', 'namespace']);
+  const namespace = namespaceOf(item);
   const part = namespaceReportOf(report, namespace);
   if (namespace === webhookNamespace || isBeingDeleted(item) || policies.exemption(namespace, undefined)) {
     part.skipped++;
@@ -80,9 +80,7 @@ async function walkKind(resource: Resource, walk: Walk): Promise<void> {
   const { api, namespace, report } = walk;
   let count = 0;
   try {
-    for await (const { items } of api.pages(resourcePath(resource, { namespace }), {
-      limit: PAGE_SIZE,
-    })) {
+    for await (const { items } of api.pages(resourcePath(resource, { namespace }), { limit: PAGE_SIZE })) {
       for (const item of items) await visit(item, resource, walk);
       count += items.length;
       walk.onProgress?.(`Scanning ${resource.plural}: ${count}`);

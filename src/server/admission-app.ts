@@ -69,11 +69,10 @@ export function createAdmissionApp(options: AdmissionAppOptions): Express {
 
   async function answer(phase: Phase, incoming: Request<{ token?: string }>, response: Response): Promise<void> {
     const started = performance.now();
-    const accepted = options.acceptsToken(incoming.params.token);
-    if (accepted !== true && !(await accepted)) throw notFound;
+    if (!(await options.acceptsToken(incoming.params.token))) throw notFound;
     // Only text waits for the record. A parsed review that waited would outlive the young heap, and swell the old.
     const { text, recorded } = await decide(phase, incoming, response);
-    if (recorded) await recorded;
+    await recorded;
     send(response, 200, 'application/json', text);
     metrics.answered(phase, (performance.now() - started) / 1000);
   }

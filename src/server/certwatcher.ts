@@ -5,23 +5,14 @@ import { readTextFile } from '../manifest/text-file.ts';
 import { certificatesIn } from '../pki/inspect.ts';
 import type { ServingPair } from '../pki/issue.ts';
 import { checkTlsFiles, readTlsDir } from '../pki/tls-dir.ts';
-import { type Live, reloadOnChange } from './reload.ts';
+import { type Live, watchFiles } from './reload.ts';
 
 function live<T>(what: string, read: () => string, parse: (content: string) => T, log: Logger): Live<T> {
-  const listeners: (() => void)[] = [];
-  const initial = read();
-  let value = parse(initial);
-  reloadOnChange({
-    initial,
-    read,
-    onChange(content) {
-      value = parse(content);
-      for (const listener of listeners) listener();
-      log.info(`reloaded ${what}`);
-    },
-    onError: ({ message }) => log.error({ cause: message }, `cannot reload ${what}; keeping the last good one`),
-  });
-  return { current: () => value, onChange: (listener) => listeners.push(listener) };
+  const onReload = (_value: T, error?: Error): void =>
+    error
+      ? log.error({ cause: error.message }, `cannot reload ${what}; keeping the last good one`)
+      : log.info(`reloaded ${what}`);
+  return watchFiles({ read, parse, onReload });
 }
 
 export function watchTlsDir(dir: string, log: Logger): Live<ServingPair> {

@@ -7,44 +7,47 @@ export interface Live<T> {
   onChange(listener: () => void): void;
 }
 
-export interface ReloadOptions {
-  /** The content of the files, as one string. May throw. */
+export interface ReloadOptions<T> {
+  /** The content of the files, as one string. */
   read(): string;
-  /** What is in force now. */
-  initial: string;
-  /** May throw, which leaves the earlier content in force. */
-  onChange(content: string): void;
-  onError(error: Error): void;
+  parse(content: string): T;
+  /** Default: every reload is a change. */
+  identify?(value: T): string;
+  /** Told of each reload. After an error, the last good value stays in force. */
+  onReload(value: T, error?: Error): void;
 }
 
 /**
- * Polls, since file events miss the symlink swap by which the kubelet updates a mounted volume. New content counts once
- * it has been read twice, so that a file caught half written is never taken. Returns a stop function.
+ * A value that follows some files, and throws if they are bad at the start. Polls, since file events miss the symlink
+ * swap by which the kubelet updates a volume. Content counts once it is read twice, so it is never taken half written.
  */
-export function reloadOnChange({ read, initial, onChange, onError }: ReloadOptions): () => void {
-  let handled = initial;
-  let previous = initial;
+export function watchFiles<T>({ read, parse, identify, onReload }: ReloadOptions<T>): Live<T> {
+  const listeners: (() => void)[] = [];
+  let handled = read();
+  let previous = handled;
+  let value = parse(handled);
 
-  function poll(): void {
-    let content: string;
-    let failure: unknown;
+  function reload(): void {
     try {
-      content = read();
+      const before = identify?.(value);
+      value = parse(read());
+      if (!before || before !== identify?.(value)) for (const listener of listeners) listener();
+      onReload(value);
     } catch (error) {
-      [content, failure] = [`\0${(error as Error).message}`, error];
-    }
-    const settled = content === previous;
-    previous = content;
-    if (!settled || content === handled) return;
-    handled = content;
-    try {
-      if (failure) throw failure;
-      onChange(content);
-    } catch (error) {
-      onError(error as Error);
+      onReload(value, error as Error);
     }
   }
 
-  const timer = setInterval(poll, POLL_MS).unref();
-  return () => clearInterval(timer);
+  setInterval(() => {
+    const earlier = previous;
+    try {
+      previous = read();
+    } catch (error) {
+      previous = `\0${(error as Error).message}`;
+    }
+    if (previous !== earlier || previous === handled) return;
+    handled = previous;
+    reload();
+  }, POLL_MS).unref();
+  return { current: () => value, onChange: (listener) => listeners.push(listener) };
 }

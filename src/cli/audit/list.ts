@@ -14,7 +14,6 @@ import { querySource } from './source.ts';
 const HEADER = ['TIME', 'ID', 'OUTCOME', 'KIND', 'NAMESPACE', 'NAME', 'USER', 'RULES'];
 /** One long name must not push every later row off the screen. */
 const MAX_WIDTH = 64;
-const PADDING = Array.from({ length: MAX_WIDTH + 1 }, (_, width) => ' '.repeat(width + 2));
 
 function cellsOf({ record, request }: AuditEntry): string[] {
   const time = shortTime(record.time);
@@ -36,24 +35,14 @@ function cellsOf({ record, request }: AuditEntry): string[] {
   ];
 }
 
-function widen(widths: number[], row: readonly string[]): void {
-  for (let column = 0; column < widths.length; column++) {
-    const width = Math.min(MAX_WIDTH, (row[column] as string).length);
-    if (width > (widths[column] as number)) widths[column] = width;
-  }
-}
-
 /** Rows are printed as they come, so a column widens when it has to. */
 async function* tableOf(batches: AsyncIterable<AuditEntry[]>): AsyncGenerator<string> {
-  const widths = HEADER.slice(0, -1).map(({ length }) => length);
+  let widths = HEADER.slice(0, -1).map(({ length }) => length);
   // Painting looks at the environment, which is too slow for every row of a file.
   const coloured = paint('bold', 'any') !== 'any';
 
   function line(row: readonly string[], record?: AuditRecord): string {
-    const cell = (column: number): string => {
-      const text = row[column] as string;
-      return text + PADDING[Math.max(0, (widths[column] as number) - text.length)];
-    };
+    const cell = (column: number): string => `${row[column]?.padEnd(widths[column] ?? 0)}  `;
     const outcome = coloured && record && isCall(record) ? paintOutcome(record.outcome, cell(2)) : cell(2);
     return cell(0) + cell(1) + outcome + printable(cell(3) + cell(4) + cell(5) + cell(6) + row[7]);
   }
@@ -61,7 +50,9 @@ async function* tableOf(batches: AsyncIterable<AuditEntry[]>): AsyncGenerator<st
   let started = false;
   for await (const batch of batches) {
     const rows = batch.map(cellsOf);
-    for (const row of rows) widen(widths, row);
+    widths = widths.map((least, column) =>
+      rows.reduce((width, row) => Math.max(width, Math.min(MAX_WIDTH, row[column]?.length ?? 0)), least),
+    );
     if (!started) yield `${paint('bold', line(HEADER))}\n`;
     started = true;
     yield `${rows.map((row, index) => line(row, batch[index]?.record)).join('\n')}\n`;

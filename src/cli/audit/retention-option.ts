@@ -1,11 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../../audit/query/time.ts';
 
-export interface RetentionFlags {
-  /** In milliseconds. 0 keeps everything. */
-  auditRetention?: number;
-}
-
 /** Only days and weeks: someone who writes `6m` means months, and would lose all but six minutes. */
 function parseRetention(text: string): number {
   if (text === '' || text === 'forever') return 0;

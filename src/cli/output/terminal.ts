@@ -22,6 +22,10 @@ export async function print(text: string): Promise<void> {
   if (!process.stdout.write(text)) await once(process.stdout, 'drain');
 }
 
+export async function printAll(texts: Iterable<string>): Promise<void> {
+  for (const text of texts) await print(text);
+}
+
 /** A remark on stderr, which leaves stdout to the result. */
 export function remark(text: string): void {
   process.stderr.write(`${printable(text)}\n`);

@@ -6,8 +6,7 @@ import { findingsOf, type ScanReport, scan } from '../../scan/scanner.ts';
 import { policiesOf, type WebhookFlags } from '../check/flags.ts';
 import { openCluster } from '../cluster-access.ts';
 import { ExitCode } from '../exit-codes.ts';
-import { printAll } from '../output/print-all.ts';
-import { progressLine, remark } from '../output/terminal.ts';
+import { printAll, progressLine, remark } from '../output/terminal.ts';
 import { tableOutput } from './table.ts';
 
 export interface ScanFlags extends WebhookFlags {

@@ -26,11 +26,7 @@ export const taskGroupLabels: MutatingRule = {
   mutate,
 };
 
-interface LabelSet {
-  labels: Map<string, string>;
-  reason: string;
-  provisional?: string;
-}
+type LabelSet = MutationResult & { labels: Map<string, string> };
 
 async function mutate(group: JsonObject, attributes: Attributes): Promise<MutationResult> {
   const name = nameOf(group);

@@ -1,4 +1,3 @@
-import type { PodDefaults } from '../../../kube/cluster-state.ts';
 import { show } from '../../../kube/format.ts';
 import { at, type Json, type JsonObject, listAt, type Path, textAt } from '../../../kube/json.ts';
 import { annotationOf } from '../../../kube/metadata.ts';
@@ -121,7 +120,7 @@ export async function chooseOs(job: JsonObject, label: OsLabel, attributes: Attr
   const className = textAt(pod, ['runtimeClassName']);
   const runtimeClass = className === undefined ? undefined : cluster.runtimeClass(className);
   const namespace = await cluster.namespace(attributes.request.namespace ?? '');
-  const defaults = [runtimeClass, namespace].filter((each): each is PodDefaults => each !== undefined);
+  const defaults = [runtimeClass, namespace].filter((each) => each !== undefined);
   const placement = placementOf(pod, defaults);
 
   const chosen = findRequirement(placement, ({ key }) => OS_KEYS.includes(key));
