@@ -94,7 +94,12 @@ describe.each(SOURCES)('%s', (_name, hold) => {
     expect(counts.outcomes).toEqual([
       { name: 'mutated', count: 5 },
       { name: 'denied', count: 1 },
+      { name: 'would-mutate', count: 1 },
     ]);
+    expect((await source().stats({ outcome: ['would-mutate'] })).counts).toMatchObject({
+      outcomes: [{ name: 'would-mutate', count: 1 }],
+      rules: [{ rule: 'job-selector-labels', count: 1 }],
+    });
     expect(counts.rules.map(({ rule, count }) => `${rule} ${count}`)).toEqual([
       'job-os-label 5',
       'job-selector-labels 1',

@@ -1,4 +1,4 @@
-import type { Finding, Outcome } from '../../admission/decision.ts';
+import { type Finding, OUTCOMES, type Outcome } from '../../admission/decision.ts';
 import type { AdmissionRecord } from '../record.ts';
 import { type AuditEntry, isCall } from './entry.ts';
 import type { Filter } from './filter.ts';
@@ -37,20 +37,27 @@ export function findingMatches({ rule, outcome }: Filter, finding: RuleOutcome):
   return among(rule, finding.rule) && among(outcome, finding.outcome);
 }
 
-/** One rule's change must not hide what another would have done, so an outcome is looked for in the findings too. */
+/**
+ * The outcomes under which the filter finds a record, gravest first. One rule's change must not hide what another would
+ * have done, so each finding's own outcome counts too.
+ */
+export function outcomesUnder(filter: Filter, { outcome, findings }: Facet): Outcome[] {
+  const { rule } = filter;
+  const found = (wanted: Outcome): boolean =>
+    (!rule && outcome === wanted) ||
+    findings.some((each) => each.outcome === wanted && (rule ? rule.includes(each.rule) : wanted !== 'skipped'));
+  return OUTCOMES.filter((each) => among(filter.outcome, each) && found(each));
+}
+
 export function facetMatcher(filter: Filter): (facet: Facet) => boolean {
   const { user, namespace, rule, outcome, dryRuns = false } = filter;
   const kinds = filter.kind?.map((kind) => kind.toLowerCase());
-  const judged = ({ findings, outcome: overall }: Facet): boolean =>
-    rule
-      ? findings.some((finding) => findingMatches(filter, finding))
-      : among(outcome, overall) || findings.some((each) => each.outcome !== 'skipped' && among(outcome, each.outcome));
   return (facet) =>
     (dryRuns || !facet.dryRun) &&
     among(user, facet.user.username) &&
     among(namespace, facet.namespace ?? '') &&
     (!kinds || kinds.includes(facet.kind.toLowerCase())) &&
-    judged(facet);
+    (!(rule || outcome) || outcomesUnder(filter, facet).length > 0);
 }
 
 export function entryMatcher(filter: Filter): (entry: AuditEntry) => boolean {

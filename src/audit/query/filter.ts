@@ -16,6 +16,8 @@ export interface Filter {
   dryRuns?: boolean;
   /** Only the period applies to events. */
   events?: boolean;
+  /** Only the records that a store held when its `lastPosition()` was this. */
+  upTo?: number;
 }
 
 export const TEXT_FIELDS = ['user', 'namespace', 'kind', 'name', 'rule'] as const;

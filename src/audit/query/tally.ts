@@ -1,5 +1,5 @@
 import { OUTCOMES, type Outcome } from '../../admission/decision.ts';
-import { distinctOutcomes, type Facet } from './facet.ts';
+import { distinctOutcomes, type Facet, findingMatches, outcomesUnder } from './facet.ts';
 import type { Filter } from './filter.ts';
 
 export interface Count {
@@ -19,6 +19,7 @@ export interface RuleCount {
 /** Each list has its largest first. */
 export interface Counts {
   total: number;
+  /** A record counts under each outcome that a filter would find it by, so these can add up to more than `total`. */
   outcomes: Count[];
   rules: RuleCount[];
   namespaces: Count[];
@@ -50,8 +51,8 @@ function ranked(counts: Map<string, number>): Count[] {
   return all.sort((a, b) => b.count - a.count || (a.name < b.name ? -1 : 1));
 }
 
-/** Given rules to filter by, it counts no others. */
-export function createTally({ rule: wanted }: Filter): { add(facet: Facet, count: number): void; counts(): Counts } {
+/** Counts only the rules and outcomes that the filter asks for. */
+export function createTally(filter: Filter): { add(facet: Facet, count: number): void; counts(): Counts } {
   const all = emptyGroup();
   const outcomes = new Map<string, number>();
   const rules = new Map<string, Partial<Record<Outcome, Group>>>();
@@ -67,9 +68,9 @@ export function createTally({ rule: wanted }: Filter): { add(facet: Facet, count
   return {
     add(facet, count) {
       join(all, facet, count);
-      increase(outcomes, facet.outcome, count);
+      for (const outcome of outcomesUnder(filter, facet)) increase(outcomes, outcome, count);
       for (const { rule, outcome } of distinctOutcomes(facet.findings)) {
-        if (wanted && !wanted.includes(rule)) continue;
+        if (!findingMatches(filter, { rule, outcome })) continue;
         const groups = rules.get(rule) ?? {};
         rules.set(rule, groups);
         groups[outcome] ??= emptyGroup();

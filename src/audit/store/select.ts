@@ -38,6 +38,11 @@ export function within(column: string, { since, until }: Filter): Condition {
   return allOf(since !== undefined && sql`${time} >= ${since}`, until !== undefined && sql`${time} < ${until}`);
 }
 
+/** `+ 0` keeps the planner off the primary key. */
+export function storedBy({ upTo }: Filter): Condition | false {
+  return upTo !== undefined && sql`position + 0 <= cast(${upTo} as bigint)`;
+}
+
 /** An id never changes its meaning, and a new one is higher than all before, so each is read once. */
 export function facetReader(db: Db): () => Promise<ReadonlyMap<number, Facet>> {
   const facets = new Map<number, Facet>();

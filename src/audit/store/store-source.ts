@@ -1,5 +1,7 @@
 import { sql } from 'kysely';
+import { type Catalog, catalogOf } from '../query/catalog.ts';
 import { type Continuity, continuityOf } from '../query/continuity.ts';
+import { outcomesUnder } from '../query/facet.ts';
 import type { Filter } from '../query/filter.ts';
 import { settingsChanges } from '../query/settings-history.ts';
 import type { AuditSource, Stats } from '../query/source.ts';
@@ -20,6 +22,7 @@ import {
   type PageRequest,
   readPage,
   select,
+  storedBy,
   within,
 } from './select.ts';
 import { readRanges } from './seq-ranges.ts';
@@ -31,6 +34,11 @@ export type Overview = Stats & { timeline: Bucket[] };
 export interface StoreSource extends AuditSource {
   stats(filter: Filter): Promise<Overview>;
   page(filter: Filter, request: PageRequest): Promise<PagedEntry[]>;
+  /** Grows with each record that is stored. See `Filter.upTo`. */
+  lastPosition(): Promise<number>;
+  catalog(): Promise<Catalog>;
+  /** Oldest first. */
+  events(): Promise<EventRecord[]>;
 }
 
 /** `alive` says whether a replica still runs, where that is known. */
@@ -39,7 +47,7 @@ export function storeSource({ db, close }: Database, alive?: (instance: string) 
 
   async function conditionOf(filter: Filter): Promise<Condition> {
     const { facet, name } = await select(db, await readFacets(), filter);
-    return allOf(within('time', filter), facet, name);
+    return allOf(within('time', filter), facet, name, storedBy(filter));
   }
 
   async function events(): Promise<EventRecord[]> {
@@ -57,7 +65,12 @@ export function storeSource({ db, close }: Database, alive?: (instance: string) 
     covers: Period | undefined,
   ): Promise<Pick<Overview, 'counts' | 'timeline'>> {
     const { facets, name } = await select(db, await readFacets(), { ...filter, events: false });
-    const cells = new Map([...facets].map(([id, facet]) => [id, { facet, count: 0 }]));
+    const cells = new Map(
+      [...facets].map(([id, facet]) => [
+        id,
+        { facet, count: 0, outcome: outcomesUnder(filter, facet)[0] ?? facet.outcome },
+      ]),
+    );
     // Calls that were imported after retention had run lie before the period that is covered in full.
     const earliest = await db
       .selectFrom('usher_records')
@@ -68,11 +81,11 @@ export function storeSource({ db, close }: Database, alive?: (instance: string) 
       .executeTakeFirst();
     const timeline = covers && earliest ? bucketsOf(filter, earliest.time, Date.parse(covers.last)) : [];
     for (const { start, end, outcomes } of timeline) {
-      await eachFacet(db, { start, end, name }, (id) => {
+      await eachFacet(db, { start, end, name: allOf(name, storedBy(filter)) }, (id) => {
         const cell = cells.get(id);
         if (!cell) return;
         cell.count++;
-        outcomes[cell.facet.outcome]++;
+        outcomes[cell.outcome]++;
       });
     }
     const tally = createTally(filter);
@@ -94,6 +107,12 @@ export function storeSource({ db, close }: Database, alive?: (instance: string) 
       const key = asKey(idStart);
       return readPage(db, sql`id >= ${key} and id < ${`${key}~`}`, { order: 'asc', limit: 10 });
     },
+    async lastPosition() {
+      const row = await db.selectFrom('usher_records').select(db.fn.max('position').as('last')).executeTakeFirst();
+      return row?.last ?? 0;
+    },
+    catalog: async () => catalogOf([...(await readFacets()).values()]),
+    events,
     continuity,
     async stats(filter) {
       const known = await continuity(filter);
