@@ -1,62 +1,72 @@
-import { readFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+// Reads and merges kubeconfig files as kubectl does. Only the entries of the chosen context need to be complete.
+
+import { basename, dirname, resolve } from 'node:path';
 import { parse } from 'yaml';
-import { at, type Json, listAt, textAt } from '../kube/json.ts';
+import { at, isObject, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
+import { readTextFile } from '../manifest/text-file.ts';
+import { type Credentials, contextCredentials } from './credentials.ts';
+import type { Environment } from './proxy.ts';
 
-/** How long a watch may take to be accepted. The client library would wait for ever. */
-const WATCH_START_MS = 10_000;
+export { podCredentials } from './credentials.ts';
 
-export class Credentials extends KubeConfig {
-  override async applyToFetchOptions(
-    options: Parameters<KubeConfig['applyToFetchOptions']>[0],
-  ): ReturnType<KubeConfig['applyToFetchOptions']> {
-    return { ...(await super.applyToFetchOptions(options)), timeout: WATCH_START_MS };
-  }
+const PATH_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'];
+
+interface KubeconfigFile {
+  folder: string;
+  content: Json;
 }
 
-function readFile(file: string): KubeConfig {
-  const config = new KubeConfig();
+function readKubeconfig(file: string): KubeconfigFile {
+  let prefix = '';
   try {
-    const text = readFileSync(file, 'utf8');
-    const raw: Json = parse(text, { prettyErrors: false, logLevel: 'error' });
-    if (!raw) return config;
-    config.loadFromFile(file);
-    // The client library does not know kubectl's `tokenFile`, but rereads a pod's token in the same way.
-    config.users = config.users.map((user) => {
-      const entry = listAt(raw, ['users']).find((each) => at(each, ['name']) === user.name);
-      const tokenFile = textAt(entry, ['user', 'tokenFile']);
-      if (!tokenFile) return user;
-      return { ...user, authProvider: { name: 'tokenFile', config: { tokenFile: resolve(dirname(file), tokenFile) } } };
-    });
+    const text = readTextFile(file);
+    prefix = `${file}: `;
+    const content = parse(text, { prettyErrors: false, logLevel: 'error', uniqueKeys: false, merge: true });
+    return { folder: dirname(file), content };
   } catch (error) {
     // A YAML error's later lines quote the file, which holds credentials.
-    throw new Error(`cannot read the kubeconfig ${file}: ${(error as Error).message.split('\n')[0]}`);
+    throw new Error(`cannot read the kubeconfig ${prefix}${(error as Error).message.split('\n')[0]}`);
   }
-  return config;
 }
 
-/** Merges as kubectl does: the first file to define a name, or a current context, wins. */
-export function credentialsFromFiles(files: readonly string[], context?: string): Credentials {
-  const configs = files.map(readFile);
-  const credentials = new Credentials();
-  credentials.loadFromOptions({
-    clusters: configs.flatMap(({ clusters }) => clusters),
-    users: configs.flatMap(({ users }) => users),
-    contexts: configs.flatMap(({ contexts }) => contexts),
-    currentContext: context ?? configs.find(({ currentContext }) => currentContext)?.currentContext ?? '',
-  });
-  if (!credentials.getCurrentCluster()) {
-    const asked = credentials.currentContext;
-    const cause = asked ? `no context "${asked}" with a cluster` : 'no current context';
-    const known = credentials.contexts.map(({ name }) => name).join(', ') || 'none';
-    throw new Error(`the kubeconfig ${files.join(', ')} has ${cause}; choose one with --context (it has: ${known})`);
-  }
-  return credentials;
+/** Paths are relative to the file that holds them. A plugin's bare name is left for PATH to find. */
+function withAbsolutePaths(entry: JsonObject, folder: string): JsonObject {
+  const resolved = { ...entry };
+  for (const field of PATH_FIELDS) if (entry[field]) resolved[field] = resolve(folder, `${entry[field]}`);
+  const command = textAt(entry, ['exec', 'command']);
+  if (command && command !== basename(command))
+    resolved.exec = { ...(entry.exec as JsonObject), command: resolve(folder, command) };
+  return resolved;
 }
 
-export function podCredentials(): Credentials {
-  const credentials = new Credentials();
-  credentials.loadFromCluster();
-  return credentials;
+/** By name. The first file to define a name wins. */
+function entriesOf(files: readonly KubeconfigFile[], type: 'cluster' | 'user' | 'context'): Map<string, JsonObject> {
+  const entries = new Map<string, JsonObject>();
+  for (const { folder, content } of files) {
+    for (const item of listAt(content, [`${type}s`])) {
+      const [name, entry] = [`${at(item, ['name'])}`, at(item, [type])];
+      if (!entries.has(name)) entries.set(name, isObject(entry) ? withAbsolutePaths(entry, folder) : {});
+    }
+  }
+  return entries;
+}
+
+/** `env` holds the proxy variables and the system's CA paths, and is a credential plugin's environment. */
+export function credentialsFromFiles(
+  paths: readonly string[],
+  contextName?: string,
+  env: Environment = {},
+): Credentials {
+  const files = paths.map(readKubeconfig);
+  const contexts = entriesOf(files, 'context');
+  const name = contextName ?? files.map(({ content }) => at(content, ['current-context'])).find(Boolean);
+  const context = contexts.get(`${name}`);
+  const cluster = entriesOf(files, 'cluster').get(`${context?.cluster}`);
+  if (!context || !cluster?.server) {
+    const cause = name ? `no context "${name}" with a cluster` : 'no current context';
+    const known = [...contexts.keys()].join(', ') || 'none';
+    throw new Error(`the kubeconfig ${paths.join(', ')} has ${cause}; choose one with --context (it has: ${known})`);
+  }
+  const user = entriesOf(files, 'user').get(`${context.user}`) ?? {};
+  return contextCredentials({ cluster, user, namespace: textAt(context, ['namespace']) }, env);
 }

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { type JsonObject, textAt } from '../kube/json.ts';
 import { nameOf } from '../kube/metadata.ts';
-import type { Api, Query } from './api.ts';
+import { type Api, ApiError, hasStatus, type Query } from './api.ts';
 
 const WATCH_SECONDS = 30;
 /** The API server ends each watch on time, so one that lasts this much longer has gone silent. */
@@ -14,6 +14,9 @@ const SILENT_FACTOR = 4 / 3;
 const PAGE_SIZE = 100;
 const MIN_BACKOFF_MS = 200;
 const MAX_BACKOFF_MS = 3000;
+/** A server that lists but will not watch would otherwise be asked for the whole list every few seconds. */
+const MAX_REFUSED_BACKOFF_MS = 30_000;
+const MAX_RETRY_AFTER_MS = 300_000;
 
 export interface ReflectorOptions<T> {
   path: string;
@@ -41,13 +44,15 @@ export async function startReflector<T>(api: Api, options: ReflectorOptions<T>):
   /** Absent when the history that we need is gone, so that only a new list will do. */
   let resourceVersion: string | undefined;
   let confirmedAt = 0;
+  let backoffMs = MIN_BACKOFF_MS;
 
   async function list(): Promise<void> {
     const listed = new Map<string, T>();
     let version = '';
     for await (const page of api.pages(path, { limit: `${PAGE_SIZE}`, ...query })) {
       for (const object of page.items) listed.set(nameOf(object) ?? '', keep(object));
-      version = page.resourceVersion;
+      // Later pages may come from a newer snapshot. A watch from the first one misses nothing.
+      version ||= page.resourceVersion;
     }
     [items, resourceVersion, confirmedAt] = [listed, version, Date.now()];
   }
@@ -64,40 +69,51 @@ export async function startReflector<T>(api: Api, options: ReflectorOptions<T>):
   }
 
   async function watch(): Promise<void> {
-    const parameters = { ...query, resourceVersion, allowWatchBookmarks: true, timeoutSeconds: watchSeconds };
-    const ended = new AbortController();
-    const onEvent = (type: string, object: JsonObject): void => {
-      if (ended.signal.aborted) return;
-      if (type === 'ERROR') ended.abort(new Error(textAt(object, ['message'])));
-      else apply(type, object);
+    const parameters = {
+      resourceVersion: resourceVersion ?? '',
+      allowWatchBookmarks: 'true',
+      timeoutSeconds: `${watchSeconds}`,
     };
-    const stop = (): void => ended.abort('closed');
-    const connection = await api.watch(path, parameters, onEvent, (error) => ended.abort(error ?? 'closed'));
+    const ended = new AbortController();
+    const stop = (): void => ended.abort();
+    const silence = setTimeout(stop, watchSeconds * SILENT_FACTOR * 1000);
     stopping.signal.addEventListener('abort', stop);
-    if (stopping.signal.aborted) stop();
-    const silent = await sleep(watchSeconds * SILENT_FACTOR * 1000, true, { signal: ended.signal }).catch(() => false);
-    const reason: unknown = silent ? new Error('the watch went silent') : ended.signal.reason;
-    stopping.signal.removeEventListener('abort', stop);
-    connection.abort();
-    if (reason instanceof Error) throw reason;
-    confirmedAt = Date.now();
+    try {
+      for await (const { type, object } of api.watch(path, { ...query, ...parameters }, ended.signal))
+        apply(type, object);
+      confirmedAt = Date.now();
+    } catch (error) {
+      throw ended.signal.aborted ? new Error('the watch went silent') : error;
+    } finally {
+      clearTimeout(silence);
+      stopping.signal.removeEventListener('abort', stop);
+    }
+  }
+
+  /** Returns how long the server asked us to stay away. */
+  function recover(error: Error): number {
+    const isAnswer = error instanceof ApiError && error.status > 0;
+    const wasWatchRefused = isAnswer && resourceVersion !== undefined;
+    backoffMs = Math.min(backoffMs * 2, wasWatchRefused ? MAX_REFUSED_BACKOFF_MS : MAX_BACKOFF_MS);
+    // Throttling leaves our version good. Anything else may be a restore of etcd, after which a watch from
+    // that version would wait in silence for it to come round again.
+    if (!hasStatus(error, 429)) resourceVersion = undefined;
+    if (!stopping.signal.aborted) log.warn({ path, cause: error.message }, 'a watch broke; restarting it');
+    return Math.min((isAnswer && error.details.retryAfterMs) || 0, MAX_RETRY_AFTER_MS);
   }
 
   async function supervise(): Promise<void> {
-    let backoff = MIN_BACKOFF_MS;
     while (!stopping.signal.aborted) {
+      let retryAfterMs = 0;
       try {
         if (resourceVersion === undefined) await list().then(onChange);
-        await watch();
-        backoff = MIN_BACKOFF_MS;
+        if (!stopping.signal.aborted) await watch();
+        backoffMs = MIN_BACKOFF_MS;
       } catch (error) {
-        // After a restore of etcd, a watch from our version would wait in silence for it to come round again.
-        resourceVersion = undefined;
-        backoff = Math.min(backoff * 2, MAX_BACKOFF_MS);
-        if (!stopping.signal.aborted)
-          log.warn({ path, cause: (error as Error).message }, 'a watch broke; restarting it');
+        retryAfterMs = recover(error as Error);
       }
-      await sleep(backoff * (0.5 + Math.random() / 2), undefined, { signal: stopping.signal }).catch(() => undefined);
+      const pauseMs = retryAfterMs + backoffMs * (0.5 + Math.random() / 2);
+      await sleep(pauseMs, undefined, { signal: stopping.signal }).catch(() => undefined);
     }
   }
 

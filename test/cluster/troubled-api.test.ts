@@ -13,7 +13,7 @@ import { create, createNodes, describeCluster } from '../harness/cluster-suite.t
 import { request } from '../harness/http.ts';
 import { collectionPath, job, node, OS, operation, review, taskGroup } from '../harness/objects.ts';
 import { NEW } from '../harness/programs.ts';
-import { installCrds, type Serving, startWebhook } from '../harness/usher.ts';
+import { installCrds, type Serving, startWebhook, usher } from '../harness/usher.ts';
 import { type Fault, type FaultyProxy, startFaultyProxy } from './faulty-proxy.ts';
 
 const MUTATING = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/kube-usher';
@@ -155,6 +155,54 @@ describeCluster('a troubled API server', NEW, (cluster) => {
     onTestFinished(() => [nodes.stop(), api.close()]);
     await createNodes(cluster, [node('unannounced', 'linux')]);
     await expect.poll(() => nodes.items().has('unannounced')).toBe(true);
+  });
+
+  test.each([
+    ['a 429', (response) => response.writeHead(429, { 'retry-after': '2' }).end()],
+    [
+      'a 429 event',
+      (response) => response.end(`{"type":"ERROR","object":{"code":429,"details":{"retryAfterSeconds":2}}}\n`),
+    ],
+  ])('a watch that gets %s waits as long as it is told, and lists nothing again', async (_name, throttle) => {
+    const api = connect(credentialsFromFiles([throughProxy()]));
+    const requests: { isWatch: boolean; at: number }[] = [];
+    fault = ({ url }, response, pass) => {
+      if (!url.startsWith('/apis/batch/v1/jobs')) return pass();
+      requests.push({ isWatch: url.includes('watch='), at: performance.now() });
+      return requests.length === 2 ? throttle(response) : pass();
+    };
+    const jobs = await startReflector(api, {
+      path: '/apis/batch/v1/jobs',
+      keep: nameOf,
+      log: pino({ enabled: false }),
+    });
+    onTestFinished(() => [jobs.stop(), api.close()]);
+    const { metadata } = await create(cluster, job(undefined, { metadata: { generateName: 'meanwhile-' } }));
+    await expect.poll(() => [...jobs.items().values()]).toContain(metadata.name);
+    expect(requests.map(({ isWatch }) => isWatch)).toEqual([false, true, true]);
+    expect(requests[2].at - requests[1].at).toBeGreaterThanOrEqual(2000);
+  });
+
+  test('a scan in which every request fails once gives the same report', async () => {
+    const scan = () => usher(['scan', '--kubeconfig', throughProxy(), '-o', 'json']);
+    const expected = await scan();
+    const failed = new Set<string>();
+    fault = ({ url, socket }, response, pass) => {
+      if (failed.has(url)) return pass();
+      return failed.add(url).size % 2 ? response.writeHead(503).end() : socket.destroy();
+    };
+    const { code, stdout } = await scan();
+    expect([code, JSON.parse(stdout).scanned]).toEqual([expected.code, JSON.parse(expected.stdout).scanned]);
+    expect([...failed].join()).toContain('/jobs?');
+  });
+
+  test('a write that gets a bare 503 is not sent again', async () => {
+    const api = connect(credentialsFromFiles([throughProxy()]));
+    onTestFinished(api.close);
+    let posts = 0;
+    fault = ({ url }, response, pass) => (url === '/once' && ++posts ? response.writeHead(503).end() : pass());
+    await expect(api.call('POST', '/once', { body: {} })).rejects.toMatchObject({ status: 503 });
+    expect(posts).toBe(1);
   });
 
   test("the API server's time is taken from its answers", async () => {

@@ -15,7 +15,7 @@ export interface LiveCluster {
 }
 
 export async function liveCluster(kubeconfig: string, { context, clusterVersion }: CheckFlags): Promise<LiveCluster> {
-  const credentials = credentialsFromFiles([kubeconfig], context);
+  const credentials = credentialsFromFiles([kubeconfig], context, process.env);
   const api = connect(credentials);
   const named = new Set<string>();
   const source = await snapshotSource(api, {
@@ -26,5 +26,5 @@ export async function liveCluster(kubeconfig: string, { context, clusterVersion 
       named.add(resource);
     },
   });
-  return { source, namespace: credentials.getContextObject(credentials.currentContext)?.namespace, close: api.close };
+  return { source, namespace: credentials.namespace, close: api.close };
 }
