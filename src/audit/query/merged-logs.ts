@@ -1,5 +1,5 @@
 import type { LogBatch, Logs } from '../read/log.ts';
-import { mergeByTime } from '../read/merge.ts';
+import { mergeByTime, oldestFirst } from '../read/merge.ts';
 import type { AuditEntry } from './entry.ts';
 import { logSource } from './log-source.ts';
 import type { AuditSource } from './source.ts';
@@ -11,7 +11,11 @@ async function* entriesOf(log: AsyncIterable<LogBatch>): AsyncGenerator<AuditEnt
 /** Several logs as one source, in order of time. `onRead` is called at their present end, before they are followed. */
 export function mergedLogs(logs: Logs, onRead: () => Promise<void>): AuditSource {
   async function* batches(): AsyncGenerator<AuditEntry[]> {
-    yield* mergeByTime(logs.present.map(entriesOf));
+    yield* mergeByTime(
+      logs.present.map((log, index) =>
+        oldestFirst(entriesOf(log), () => Object.assign(logs.readings[index] ?? {}, { newestFirst: true })),
+      ),
+    );
     await onRead();
     if (logs.follow) yield* entriesOf(logs.follow());
   }

@@ -1,5 +1,6 @@
 const UNIT_MS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const MAX_DURATION_MS = 100 * 365 * 86_400_000;
+const MAX_TIME = Date.UTC(10_000, 0);
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/;
 
 /** From one ISO time to another, both included. */
@@ -29,6 +30,15 @@ export function parseTime(text: string, now: number): number {
 
 export function isoTime(time: number): string {
   return new Date(time).toISOString();
+}
+
+/** An RFC 3339 time of any precision, spelt as records spell theirs. Returns undefined for anything else. */
+export function normalTime(text: unknown): string | undefined {
+  const time =
+    typeof text === 'string' && /^\d{4}-\d\d-\d\dT.*(Z|[+-]\d\d:?\d\d)$/.test(text) ? Date.parse(text) : Number.NaN;
+  // Date.parse takes 30 February for a day in March.
+  const date = String(text).slice(0, 10);
+  return time >= 0 && time < MAX_TIME && isoTime(Date.parse(date)).startsWith(date) ? isoTime(time) : undefined;
 }
 
 export function earlier(a: string, b: string): string {

@@ -1,19 +1,19 @@
 // Picks the records out of a log, whatever else is in it.
 
-import { Ajv } from 'ajv';
-import schema from '../../../schemas/audit-record.schema.json';
-import { isObject, type JsonObject } from '../../kube/json.ts';
+import type { JsonObject } from '../../kube/json.ts';
 import type { AuditEntry } from '../query/entry.ts';
 import { earlier, later } from '../query/time.ts';
-import { type AuditRecord, RECORD_VERSION } from '../record.ts';
-import { type ApiRequest, isApiEvent, readApiEvent } from './api-event.ts';
-import { linesOf, MAX_LINE_LENGTH } from './lines.ts';
-import type { Reading } from './reading.ts';
+import { type ApiRequest, readApiEvent } from './api-event.ts';
+import { CUT_SHORT, createFinder, mentionsRecord } from './finder.ts';
+import { createSplitter, MAX_JSON_LENGTH } from './json-splitter.ts';
+import { type Lines, linesOf } from './lines.ts';
+import { formOf, type Reading } from './reading.ts';
 import { createUnwrapper } from './runtime-lines.ts';
 
-/** A key that only a record or an API server's event has, perhaps inside a quoted string; or a record's first bytes. */
-const RECORD_LIKE = /"(?:v|seq|requestUid|findings|changes|failClosed|auditID)\\*"+\s*:|\{(?:"(?:v"?)?)?\s*$/;
-const fitsSchema = new Ajv({ validateFormats: false, validateSchema: false, meta: false }).compile<AuditRecord>(schema);
+/** How a later line of pretty-printed JSON starts. Any other line means that the open object was cut short. */
+const CONTINUATION = /^(?:[\s"}\]]|$)/;
+/** A chunk with fewer records is mostly other text. */
+const FEW_RECORDS = 64;
 
 export interface LogBatch {
   entries: AuditEntry[];
@@ -32,51 +32,111 @@ export interface Logs {
   alive?: (instance: string) => boolean | undefined;
 }
 
-function parse(text: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
+/** A record's text is a slice, which keeps the whole chunk of its log in memory. A copy does not. */
+function detach(entries: AuditEntry[]): void {
+  for (const entry of entries) entry.text = structuredClone(entry.text);
+}
+
+interface LineReader {
+  read(lines: Lines): LogBatch;
+  end(): LogBatch;
+}
+
+function createLineReader(reading: Reading): LineReader {
+  let batch: LogBatch = { entries: [], requests: [] };
+  /** The line on which the JSON that is being read began. */
+  let startLine = 0;
+  let cutLine = 0;
+  let inLongLine = false;
+  let reported = false;
+
+  function onFault(cause: string): void {
+    // A torn line falls into many pieces, but is one record.
+    if (cause === CUT_SHORT && cutLine === startLine) return;
+    if (cause === CUT_SHORT) cutLine = startLine;
+    reading.unreadable++;
+    reading.firstUnreadable ??= { line: startLine, cause };
   }
-}
 
-/** Never quotes the line. */
-function faultOf(value: JsonObject | undefined): string {
-  if (!value) return 'it is cut short, or not one JSON object on one line';
-  if (typeof value.v === 'number' && value.v > RECORD_VERSION) return 'it is from a newer kube-usher';
-  fitsSchema(value);
-  const [first] = (fitsSchema.errors ?? []).filter(({ schemaPath }) =>
-    schemaPath.startsWith(`#/anyOf/${'event' in value ? 1 : 0}`),
-  );
-  return `${first?.instancePath.slice(1, 80) || 'it'} ${first?.keyword === 'pattern' ? 'is not in the expected form' : first?.message}`;
-}
+  function onApiEvent(value: JsonObject): void {
+    const event = readApiEvent(value);
+    if (!event) {
+      onFault("it is an API server's event without its id or times");
+      return;
+    }
+    // A watch that ends now may have begun long before this log did.
+    const start = value.verb === 'watch' ? event.endTime : event.time;
+    const { first = start, last = event.endTime } = reading.apiPeriod ?? {};
+    reading.apiPeriod = { first: earlier(start, first), last: later(event.endTime, last) };
+    reading.apiEvents++;
+    if (event.request) batch.requests.push(event.request);
+  }
 
-function takeApiEvent(value: JsonObject, reading: Reading, found: LogBatch): string | undefined {
-  const event = readApiEvent(value);
-  if (!event) return "it is an API server's event without its id or times";
-  // A watch that ends now may have begun long before this log did.
-  const start = value.verb === 'watch' ? event.endTime : event.time;
-  const { first = start, last = event.endTime } = reading.apiPeriod ?? {};
-  reading.apiPeriod = { first: earlier(start, first), last: later(event.endTime, last) };
-  reading.apiEvents++;
-  if (event.request) found.requests.push(event.request);
-  return undefined;
-}
+  function onEntry(entry: AuditEntry): void {
+    reading.records++;
+    batch.entries.push(entry);
+  }
 
-/** Gives the fault of a line that should have been readable. */
-function take(line: string, reading: Reading, found: LogBatch): string | undefined {
-  if (line.length > MAX_LINE_LENGTH) return `it is longer than ${MAX_LINE_LENGTH / 1024 / 1024} MiB`;
-  // What stands before the brace is a prefix, such as kubectl's pod name or timestamp.
-  const start = line.indexOf('{');
-  const text = start < 0 ? '' : line.slice(start).trimEnd();
-  const glued = start > 0 && RECORD_LIKE.test(line.slice(0, start));
-  const value = text && !glued ? parse(text) : undefined;
-  if (value && isApiEvent(value)) return takeApiEvent(value, reading, found);
-  if (!fitsSchema(value)) return RECORD_LIKE.test(line) ? faultOf(value) : undefined;
-  reading.records++;
-  found.entries.push({ record: value, text });
-  return undefined;
+  const finder = createFinder({ onEntry, onApiEvent, onFault });
+  const runtime = createUnwrapper();
+  const splitter = createSplitter({
+    keepsWhole: mentionsRecord,
+    onJson(text) {
+      reported = finder.inJson(text) || reported;
+      startLine = reading.lines;
+    },
+    onTooLong: () => onFault(`it is longer than ${MAX_JSON_LENGTH / 1024 / 1024} MiB`),
+  });
+
+  function beginLine(line: string): void {
+    if (splitter.isOpen() && !CONTINUATION.test(line)) splitter.cut();
+    reading.lines++;
+    if (!splitter.isOpen()) startLine = reading.lines;
+  }
+
+  function readUnwrapped(line: string | undefined): void {
+    if (!line || finder.inLine(line) !== undefined) return;
+    reported = false;
+    splitter.push(line);
+    splitter.endLine();
+    if (!reported && !splitter.isOpen() && mentionsRecord(line)) onFault(CUT_SHORT);
+  }
+
+  function readLine(line: string): void {
+    if (!inLongLine) beginLine(line);
+    if (inLongLine || splitter.isOpen()) {
+      splitter.push(line);
+      splitter.endLine();
+    } else readUnwrapped(runtime.unwrap(line));
+    inLongLine = false;
+  }
+
+  function takeBatch(): LogBatch {
+    const taken = batch;
+    batch = { entries: [], requests: [] };
+    return taken;
+  }
+
+  return {
+    read({ ended, part }) {
+      for (const line of ended) readLine(line);
+      if (part) {
+        if (!inLongLine) beginLine(part);
+        inLongLine = true;
+        splitter.push(part);
+      }
+      if (batch.entries.length < FEW_RECORDS) detach(batch.entries);
+      return takeBatch();
+    },
+    end() {
+      splitter.cut();
+      for (const line of runtime.unfinished()) {
+        readUnwrapped(line);
+        splitter.cut();
+      }
+      return takeBatch();
+    },
+  };
 }
 
 async function* untilFailure(chunks: AsyncIterable<Buffer>, reading: Reading): AsyncGenerator<Buffer> {
@@ -89,26 +149,12 @@ async function* untilFailure(chunks: AsyncIterable<Buffer>, reading: Reading): A
 
 /** Never rejects: what could not be read is noted in `reading`, and the rest still counts. */
 export async function* readLog(chunks: AsyncIterable<Buffer>, reading: Reading): AsyncGenerator<LogBatch> {
-  const { unwrap, unfinished } = createUnwrapper();
-
-  function read(line: string | undefined, found: LogBatch): void {
-    const cause = line && take(line, reading, found);
-    if (!cause) return;
-    reading.unreadable++;
-    reading.firstUnreadable ??= { line: reading.lines, cause };
-  }
-
+  const reader = createLineReader(reading);
   for await (const lines of linesOf(untilFailure(chunks, reading))) {
-    const found: LogBatch = { entries: [], requests: [] };
-    for (const line of lines) {
-      reading.lines++;
-      read(unwrap(line), found);
-    }
-    yield found;
+    reading.form ??= formOf(lines.ended.find((line) => line.trim()) ?? lines.part);
+    yield reader.read(lines);
   }
-  const found: LogBatch = { entries: [], requests: [] };
-  for (const line of unfinished()) read(line, found);
-  yield found;
+  yield reader.end();
 }
 
 export type { LogBatch as Found };

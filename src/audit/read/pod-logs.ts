@@ -54,7 +54,7 @@ export async function podLogs({ connect, namespace, follow: follows, remark }: P
   }
 
   async function* readPart(pod: WebhookPod, options: LogOptions, progress: Progress): AsyncGenerator<LogBatch> {
-    const reading = newReading(logName(pod, options));
+    const reading: Reading = { ...newReading(logName(pod, options)), ofPod: true };
     if (!following) readings.push(reading);
     const running = !options.previous && pod.state === 'running';
     for await (const found of readLog(podLog(connect, pod, options), reading)) {

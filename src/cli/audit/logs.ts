@@ -1,6 +1,6 @@
 import { fileLogs } from '../../audit/read/file-logs.ts';
 import type { Logs } from '../../audit/read/log.ts';
-import { type Reading, readingRemarks } from '../../audit/read/reading.ts';
+import { type Reading, readingRemarks, yieldedNothing } from '../../audit/read/reading.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { remark } from '../output/terminal.ts';
 import type { SourceFlags } from './options.ts';
@@ -14,8 +14,9 @@ export async function openLogs(flags: SourceFlags): Promise<Logs> {
   return podLogs({ connect: () => openCluster(flags), namespace, follow, remark });
 }
 
-/** A log that broke off fails the command, after the rest has been given. */
+/** A log that broke off, or a file that yielded nothing, fails the command after the rest has been printed. */
 export function reportReadings(readings: readonly Reading[], takesApiEvents: boolean): void {
   for (const reading of readings) readingRemarks(reading, takesApiEvents).forEach(remark);
-  if (readings.some(({ failure }) => failure)) process.exitCode = ExitCode.error;
+  const failed = (reading: Reading): unknown => reading.failure || yieldedNothing(reading, takesApiEvents);
+  if (readings.some(failed)) process.exitCode = ExitCode.error;
 }
