@@ -5,6 +5,7 @@ import { parseTime } from '../../src/audit/query/time.ts';
 import { scratch, USHER } from '../harness/paths.ts';
 import { start } from '../harness/processes.ts';
 import { usher } from '../harness/usher.ts';
+import { PARSED_FORMS } from './exports.ts';
 import { call, event, jsonLines, OS_PATH, START, sampleTrail } from './sample-trail.ts';
 import { logFile, parseLines } from './trail-files.ts';
 
@@ -20,7 +21,7 @@ test('list prints a table, without dry runs and events', async () => {
   ];
   expect(await audit(['list'], records)).toEqual({
     code: 0,
-    stderr: '',
+    stderr: 'hid 1 dry run; --dry-runs shows them\n',
     stdout: `\
 TIME                  ID        OUTCOME  KIND  NAMESPACE  NAME       USER                               RULES
 2026-03-02T00:00:02Z  aaaaaaaa  mutated  Job   shop       job-2      system:serviceaccount:ci:deployer  job-os-label
@@ -45,7 +46,7 @@ test('list says on stderr what the source lacks', async () => {
   const { code, stderr } = await usher(['audit', 'list', '--file', file, '--since', '2026-03-01', '--user', 'nobody']);
   expect([code, ...stderr.trim().split('\n')]).toEqual([
     0,
-    `${file}: skipped 1 unreadable record; the first is on line 3: it is cut short, or not one JSON object on one line`,
+    `${file}: skipped 1 unreadable record; the first is on line 3: it is cut short, or is not valid JSON`,
     'no records match',
     'the source covers only 2026-03-02T00:00:01Z to 2026-03-02T00:00:04Z, less than the period asked for',
     'the source lacks 2 records; usher audit stats lists the gaps',
@@ -115,9 +116,43 @@ test.for([
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
-test('a file in another encoding is not taken for an empty trail', async () => {
-  const { stderr } = await usher(['audit', 'list', '-f', logFile(Buffer.from(jsonLines([call(1)]), 'utf16le'))]);
-  expect(stderr).toContain('expected JSON lines in UTF-8');
+test.for([
+  ['UTF-16 without its mark', Buffer.from(jsonLines([call(1)]), 'utf16le'), 'it is not text; expected UTF-8'],
+  ['a table', 'NAME  READY\nweb   1/1\n', 'no record in 2 lines: it is not JSON'],
+  ["another program's JSON", '{"level":"info","msg":"ready"}\n', 'holds neither records nor API audit events'],
+  ['an export that found nothing', '[]\n', 'holds neither records nor API audit events'],
+  ['only a torn record', '{"v":1,"id":"a', 'skipped 1 unreadable record'],
+] as const)('%s is not taken for an empty trail', async ([_what, content, cause]) => {
+  const files = ['-f', logFile(content), '-f', twins];
+  const commands = [['list'], ['import', '--store', join(scratch(), 'audit.db')]];
+  for (const { code, stdout, stderr } of await Promise.all(
+    commands.map((args) => usher(['audit', ...args, ...files])),
+  )) {
+    expect([code, stdout, stderr]).toEqual([2, expect.stringMatching(/ab2|Added 2/), expect.stringContaining(cause)]);
+  }
+});
+
+test('stats gives no all-clear where it has no data', async () => {
+  const answers = await Promise.all([audit(['stats'], []), audit(['stats', '--since', '2026-04-01'], [call(1)])]);
+  for (const { stdout } of answers) {
+    expect(stdout).toContain('whether any are missing is unknown');
+    expect(stdout).not.toContain('none');
+  }
+  expect(answers[0].stderr).toContain('stdin: it is empty');
+});
+
+test('an export that starts with its newest record is listed oldest first', async () => {
+  const records = [...sampleTrail(400)].slice(2);
+  const input = PARSED_FORMS['gcloud logging read'](records.map((record) => JSON.stringify(record)).reverse());
+  const { stdout } = await usher(['audit', 'list', '--dry-runs', '-o', 'json', '-f', '-'], { input });
+  expect(parseLines(stdout)).toEqual(records);
+});
+
+test('a week is covered by a trail whose newest record is minutes old, but not days', async () => {
+  const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).toISOString();
+  const remarks = async (minutes: number) =>
+    (await audit(['list', '--since', '7d'], [call(1, { time: ago(20_000) }), call(2, { time: ago(minutes) })])).stderr;
+  expect([await remarks(10), await remarks(3000)]).toEqual(['', expect.stringContaining('less than the period')]);
 });
 
 test('every command has examples in its help', async () => {
@@ -141,8 +176,17 @@ test('list is quiet when its reader leaves', async () => {
 });
 
 test('times are a while ago, or in UTC unless they have a zone', () => {
-  const times = ['1h30m', '2026-03-01T22:30', '2026-03-01 22:30:00Z', '2026-03-02T00:30:00.000+02:00'];
+  const times = [
+    '1h30m',
+    '1.5h',
+    '1h30m0s',
+    '.5h3599.9s99ms999us1000ns',
+    '5400000000µs',
+    '2026-03-01T22:30',
+    '2026-03-01 22:30:00Z',
+    '2026-03-02T00:30:00.000+02:00',
+  ];
   expect(new Set(times.map((text) => parseTime(text, START)))).toEqual(new Set([START - 5_400_000]));
-  for (const text of ['2026-02-30', '2026-13-01', '7', '999999w', 'yesterday'])
+  for (const text of ['2026-02-30', '2026-13-01', '7', '999999w', '1h30', '1..5h', '-1h', '', 'yesterday'])
     expect(() => parseTime(text, START)).toThrow('expected a time ago');
 });

@@ -5,10 +5,11 @@ import type { AdmissionRecord } from '../record.ts';
 import { type Continuity, type Gap, missingIn, type Unstopped } from './continuity.ts';
 import type { Filter } from './filter.ts';
 import type { SettingsChange } from './settings-history.ts';
-import { shortTime } from './time.ts';
+import { periodText, shortTime } from './time.ts';
 
-/** A store or file that is still being written lags a little. */
-const LAG_MS = 60_000;
+/** A trail that is still being written is quiet at times: for some minutes, or for a hundredth of a long period. */
+const QUIET_MS = 300_000;
+const QUIET_SHARE = 0.01;
 
 export function numeral(count: number): string {
   return count.toLocaleString('en-US');
@@ -94,10 +95,12 @@ export function shortfalls({ covers }: Continuity, { since, until }: Filter, liv
   if (!covers) return ['the source holds no audit records'];
   const asked = since !== undefined || until !== undefined;
   const beginsLate = Date.parse(covers.first) > (since ?? until ?? Number.POSITIVE_INFINITY);
-  const end = Math.min(until ?? Number.POSITIVE_INFINITY, Date.now() - LAG_MS);
+  const now = Date.now();
+  const end = Math.min(
+    until ?? Number.POSITIVE_INFINITY,
+    now - Math.max(QUIET_MS, (now - (since ?? now)) * QUIET_SHARE),
+  );
   const endsEarly = asked && !live && Date.parse(covers.last) < end;
   if (!beginsLate && !endsEarly) return [];
-  return [
-    `the source covers only ${shortTime(covers.first)} to ${shortTime(covers.last)}, less than the period asked for`,
-  ];
+  return [`the source covers only ${periodText(covers)}, less than the period asked for`];
 }

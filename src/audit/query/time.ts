@@ -1,4 +1,14 @@
-const UNIT_MS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const UNIT_MS: Readonly<Record<string, number>> = {
+  ns: 1e-6,
+  us: 1e-3,
+  ms: 1,
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+  d: 86_400_000,
+  w: 604_800_000,
+};
+const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)([num]s|[smhdw])/gy;
 const MAX_DURATION_MS = 100 * 365 * 86_400_000;
 const MAX_TIME = Date.UTC(10_000, 0);
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/;
@@ -9,12 +19,13 @@ export interface Period {
   last: string;
 }
 
-/** Milliseconds, from such as `90m`, `7d` or `1h30m`. */
+/** Milliseconds, from a duration as Go and kubectl spell it, such as `1.5h` or `1h30m0s`, or in days or weeks. */
 export function parseDuration(text: string): number | undefined {
-  if (!/^(\d+[smhdw])+$/.test(text)) return undefined;
-  const parts = [...text.matchAll(/(\d+)(\w)/g)];
+  if (text === '0') return 0;
+  const parts = [...text.replace(/[µμ]/g, 'u').matchAll(DURATION_PART)];
+  if (!text || parts.map(([part]) => part).join('').length !== text.length) return undefined;
   const total = parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0);
-  return total <= MAX_DURATION_MS ? total : undefined;
+  return total <= MAX_DURATION_MS ? Math.round(total) : undefined;
 }
 
 /** A time ago, or a date and time. Records are shown in UTC, so a time without a zone is in UTC too. */
@@ -52,4 +63,8 @@ export function later(a: string, b: string): string {
 /** To the second, in UTC. */
 export function shortTime(time: string): string {
   return `${time.slice(0, 19)}Z`;
+}
+
+export function periodText({ first, last }: Period): string {
+  return `${shortTime(first)} to ${shortTime(last)}`;
 }

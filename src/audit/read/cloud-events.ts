@@ -2,7 +2,7 @@
 // inside a string. GKE and AKS's own tables rename its fields, so those are mapped back here.
 
 import { at, isObject, type Json, type JsonObject, textAt } from '../../kube/json.ts';
-import { parseJson } from './record-json.ts';
+import { parseJson } from './parse-json.ts';
 
 /** GKE logs a gRPC status in place of the HTTP one. */
 const HTTP_BY_GRPC: Readonly<Record<number, number>> = {

@@ -4,7 +4,8 @@
 import { isObject, type Json, type JsonObject } from '../../kube/json.ts';
 import type { AuditEntry } from '../query/entry.ts';
 import { asApiEvent } from './cloud-events.ts';
-import { exactEntry, faultOf, isRecordLike, parseJson, rewrittenEntry } from './record-json.ts';
+import { parseJson } from './parse-json.ts';
+import { exactEntry, faultOf, isRecordLike, rewrittenEntry } from './record-json.ts';
 
 /** Levels of wrapping. Exports use fewer than ten. */
 const MAX_DEPTH = 32;

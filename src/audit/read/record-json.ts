@@ -12,15 +12,6 @@ const FIELDS = new Set(schema.anyOf.flatMap(({ properties }) => Object.keys(prop
 /** How the webhook starts every record. Text that starts otherwise has been parsed and written again. */
 const AS_WRITTEN = `{"v":${RECORD_VERSION},"id":"`;
 
-/** Returns undefined if the text is not JSON. */
-export function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Returns undefined unless `text`, which parses as `value`, is a record as the webhook wrote it. */
 export function exactEntry(value: unknown, text: string): AuditEntry | undefined {
   return text.startsWith(AS_WRITTEN) && !text.includes('\n') && fitsSchema(value) ? { record: value, text } : undefined;

@@ -2,7 +2,7 @@
 
 import { textAt } from '../../kube/json.ts';
 import { MAX_JSON_LENGTH } from './json-splitter.ts';
-import { parseJson } from './record-json.ts';
+import { parseJson } from './parse-json.ts';
 
 /** containerd and CRI-O: `TIME STREAM P|F TEXT`, perhaps behind the file name that grep adds. */
 const CRI = /^[^\s{]*\d\d:\d\d:\d\d\S* (stdout|stderr) ([PF])(?: |$)/;

@@ -2,7 +2,7 @@
 // values, so only its operations and paths are taken.
 
 import { at, type Json, listAt, textAt } from '../../kube/json.ts';
-import { parseJson } from './record-json.ts';
+import { parseJson } from './parse-json.ts';
 
 /** A JSON Patch operation without its value. */
 export interface PatchStep {

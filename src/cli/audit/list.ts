@@ -1,7 +1,8 @@
 import { csvOf } from '../../audit/query/csv.ts';
 import { type AuditEntry, isCall } from '../../audit/query/entry.ts';
 import { checkPeriod } from '../../audit/query/filter.ts';
-import { actingRules, shownName } from '../../audit/query/format.ts';
+import { actingRules, counted, shownName } from '../../audit/query/format.ts';
+import type { AuditSource } from '../../audit/query/source.ts';
 import { shortTime } from '../../audit/query/time.ts';
 import type { AuditRecord } from '../../audit/record.ts';
 import { printable } from '../../kube/format.ts';
@@ -71,12 +72,25 @@ const FORMATS = { table: tableOf, json: jsonOf, csv: csvOf };
 
 export function list(flags: QueryFlags<keyof typeof FORMATS>): Promise<void> {
   checkPeriod(flags);
-  return querySource(
-    flags,
-    async (source, fromPods) => {
-      for await (const text of FORMATS[flags.output](source.entries(flags))) await print(text);
-      reportCoverage(await source.continuity(flags), flags, fromPods);
-    },
-    async (source) => reportCoverage(await source.continuity(flags), flags, true),
-  );
+  let hidden = 0;
+
+  async function* shown(source: AuditSource): AsyncGenerator<AuditEntry[]> {
+    for await (const batch of source.entries({ ...flags, dryRuns: true })) {
+      const kept = batch.filter(({ record }) => flags.dryRuns || !isCall(record) || !record.dryRun);
+      hidden += batch.length - kept.length;
+      if (kept.length) yield kept;
+    }
+  }
+
+  async function reportOmissions(source: AuditSource, fromPods: boolean): Promise<void> {
+    if (hidden) remark(`hid ${counted(hidden, 'dry run')}; --dry-runs shows them`);
+    reportCoverage(await source.continuity(flags), flags, fromPods);
+  }
+
+  async function query(source: AuditSource, fromPods: boolean): Promise<void> {
+    for await (const text of FORMATS[flags.output](shown(source))) await print(text);
+    await reportOmissions(source, fromPods);
+  }
+
+  return querySource(flags, query, (source) => reportOmissions(source, true));
 }

@@ -1,4 +1,4 @@
-import { checkPeriod } from '../../audit/query/filter.ts';
+import { checkPeriod, type Filter, overlaps } from '../../audit/query/filter.ts';
 import {
   counted,
   gapText,
@@ -10,7 +10,7 @@ import {
 } from '../../audit/query/format.ts';
 import type { Excerpt, Reconciliation, Stats } from '../../audit/query/source.ts';
 import type { Count } from '../../audit/query/tally.ts';
-import { shortTime } from '../../audit/query/time.ts';
+import { periodText } from '../../audit/query/time.ts';
 import { printable } from '../../kube/format.ts';
 import { paint, print, table } from '../output/terminal.ts';
 import type { QueryFlags } from './options.ts';
@@ -49,25 +49,37 @@ function countSections({ counts }: Stats): string[] {
   ];
 }
 
-function apiServerSections({ covers, bypassed, unrecorded, unaccounted }: Reconciliation): string[] {
+function apiServerSections({ covers, bypassed, unrecorded, unaccounted }: Reconciliation, filter: Filter): string[] {
+  const period = `The API server's log covers ${periodText(covers)}`;
+  if (!overlaps(filter, covers.first, covers.last)) return [`${period}, which lies outside the period asked for.\n`];
   return [
-    `The API server's log covers ${shortTime(covers.first)} to ${shortTime(covers.last)}.\n`,
+    `${period}.\n`,
     section('Writes that bypassed the webhook', excerptLines(bypassed, requestText)),
     section('Requests whose record is missing', excerptLines(unrecorded, requestText)),
     section('Records that no request accounts for', excerptLines(unaccounted, unaccountedText)),
   ];
 }
 
-function textOf(stats: Stats, apiServer: Reconciliation | undefined): string {
-  const { covers, counts } = stats;
-  const period = covers ? ` The source covers ${shortTime(covers.first)} to ${shortTime(covers.last)}.` : '';
+function completenessSections({ covers, settings, gaps, unstopped }: Stats, filter: Filter): string[] {
+  if (!covers || !overlaps(filter, covers.first, covers.last)) {
+    return [
+      `The source holds no records${covers ? ' from this period' : ''}, so whether any are missing is unknown.\n`,
+    ];
+  }
   return [
-    `${counted(counts.total, 'matching record')}.${period}\n`,
+    section('Changes of settings', settings.map(settingsText)),
+    section('Gaps', gaps.map(gapText)),
+    section('Replicas without a stop', unstopped.map(unstoppedText)),
+  ];
+}
+
+function textOf(stats: Stats, apiServer: Reconciliation | undefined, filter: Filter): string {
+  const { covers, counts } = stats;
+  return [
+    `${counted(counts.total, 'matching record')}.${covers ? ` The source covers ${periodText(covers)}.` : ''}\n`,
     ...countSections(stats),
-    section('Changes of settings', stats.settings.map(settingsText)),
-    section('Gaps', stats.gaps.map(gapText)),
-    section('Replicas without a stop', stats.unstopped.map(unstoppedText)),
-    ...(apiServer ? apiServerSections(apiServer) : []),
+    ...completenessSections(stats, filter),
+    ...(apiServer ? apiServerSections(apiServer, filter) : []),
   ].join('\n');
 }
 
@@ -78,7 +90,7 @@ export function stats(flags: QueryFlags<'table' | 'json'>): Promise<void> {
     const apiServer = await source.reconcile(flags);
     const { covers, counts, settings, gaps, unstopped } = found;
     const json = (): string => printable(JSON.stringify({ covers, counts, settings, gaps, unstopped, apiServer }));
-    await print(flags.output === 'json' ? `${json()}\n` : textOf(found, apiServer));
+    await print(flags.output === 'json' ? `${json()}\n` : textOf(found, apiServer, flags));
     reportCoverage({ ...found, gaps: [] }, flags, fromPods);
   });
 }
