@@ -7,12 +7,12 @@ import type { Batch, Sink } from './sinks/sink.ts';
 const MAX_WAIT_MS = 50;
 /** The longest that a batch stays open while records keep coming. */
 const MAX_GATHER_MS = 1;
-/** The longest that shutdown waits for the sinks. */
-const MAX_CLOSE_MS = 3000;
 
 export interface TrailOptions {
   instance: string;
   sinks: readonly Sink[];
+  /** The longest that shutdown waits for the sinks. */
+  closeTimeoutMs?: number;
   onDrop(sink: string, count: number, cause: Error): void;
 }
 
@@ -24,7 +24,7 @@ export interface Trail {
   close(): Promise<void>;
 }
 
-export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
+export function createTrail({ instance, sinks, onDrop, closeTimeoutMs = 3000 }: TrailOptions): Trail {
   let seq = 0;
   let open: { batch: Batch; written: Promise<void> } | undefined;
   // A sink that has overrun the wait is not waited for again until it catches up.
@@ -93,7 +93,7 @@ export function createTrail({ instance, sinks, onDrop }: TrailOptions): Trail {
       await open?.written;
       const deadline = new AbortController();
       const closed = Promise.allSettled(sinks.map((sink) => sink.close()));
-      await Promise.race([closed, sleep(MAX_CLOSE_MS, undefined, { signal: deadline.signal })]);
+      await Promise.race([closed, sleep(closeTimeoutMs, undefined, { signal: deadline.signal })]);
       deadline.abort();
       for (const [{ name }, count] of undelivered) {
         if (count) onDrop(name, count, new Error('it had not taken them by shutdown'));

@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
 import type { ClusterVersion } from '../kube/version.ts';
+import type { AuditSinkOptions } from './audit-sinks.ts';
 import type { Address } from './listener.ts';
 
-export interface ServeOptions {
+export interface ServeOptions extends AuditSinkOptions {
   kubeconfig?: string;
   context?: string;
   listen: Address;
@@ -19,10 +20,6 @@ export interface ServeOptions {
   clusterVersion?: ClusterVersion;
   objects?: string[];
   config?: string;
-  auditFile?: string;
-  auditStore?: string;
-  /** In milliseconds. 0 keeps everything. */
-  auditRetention?: number;
 }
 
 /** What the command passes in besides the flags. */

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Api } from '../cluster/api.ts';
 import type { ClusterState } from '../kube/cluster-state.ts';
 import type { ServingPair } from '../pki/issue.ts';
 import type { PolicySet } from '../policy/compile.ts';
@@ -18,6 +19,8 @@ export interface RuntimeInputs {
 /** What differs between a webhook that stands alone and one that serves a cluster. */
 export interface Runtime {
   cluster: ClusterState;
+  /** Where its Secrets are. Absent without a cluster. */
+  secrets?: { api: Api; namespace: string };
   pair: Live<ServingPair>;
   acceptsToken(token: string | undefined): boolean | Promise<boolean>;
   /** Called once TLS is served. */

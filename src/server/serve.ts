@@ -1,5 +1,4 @@
 import { createServer } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { EventRecord } from '../audit/record.ts';
 import { podNamespace } from '../cluster/pod.ts';
 import { createAdmissionApp } from './admission-app.ts';
@@ -12,8 +11,6 @@ import type { ServeContext, ServeOptions } from './options.ts';
 import type { Runtime, RuntimeInputs } from './runtime.ts';
 import { watchPolicies } from './settings-watcher.ts';
 import { reportServer } from './state-metrics.ts';
-
-const MAX_FLUSH_MS = 10_000;
 
 /** KUBECONFIG is never read: starting a webhook must not change whichever cluster the shell points at. */
 async function runtimeOf(inputs: RuntimeInputs): Promise<Runtime> {
@@ -52,7 +49,7 @@ export async function serve(flags: ServeOptions, { version, log, env }: ServeCon
   const { cluster, pair, acceptsToken } = runtime;
   reportServer(metrics.registry, { version, clusterVersion: () => cluster.version().text, pair: pair.current });
 
-  const trail = await openTrail(flags, metrics, log);
+  const trail = await openTrail(flags, { metrics, log, secrets: runtime.secrets });
   const recordEvent = (event: EventRecord['event']): Promise<void> => {
     const { hash, settings, failClosed } = policies.current();
     return trail.write({ ...trail.stamp(hash), event, version, failClosed, config: settings });
@@ -68,8 +65,7 @@ export async function serve(flags: ServeOptions, { version, log, env }: ServeCon
     runtime.stop?.();
     await drain(flags.shutdownDelay * 1000);
     await recordEvent('stop');
-    // A sink whose reader has stalled would never close.
-    await Promise.race([trail.close(), sleep(MAX_FLUSH_MS)]);
+    await trail.close();
   };
 
   await runtime.start(address);

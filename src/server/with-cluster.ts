@@ -62,6 +62,7 @@ export async function withCluster({ flags, policies, metrics, log }: RuntimeInpu
 
   return {
     cluster,
+    secrets: { api, namespace },
     pair: files ?? { current: reconciler.certificates, onChange: (listener) => listeners.push(listener) },
     acceptsToken: reconciler.acceptsToken,
     async start() {

@@ -51,7 +51,7 @@ test.skipIf(process.platform !== 'linux')('a server loads SQLite only when it ha
 
 describe.skipIf(!hasPostgres)('PostgreSQL', () => {
   const postgres = usePostgres();
-  const storedCalls = async (url: string) => (await query(url, 'select id from usher_records where facet != 0')).length;
+  const storedCalls = async (url: string) => (await query(url, 'select id from usher_records where facet > 0')).length;
 
   test('is set up and written by two replicas at once', async () =>
     expectTwoReplicasToShare(await postgres.newDatabase()));

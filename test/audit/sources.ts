@@ -4,8 +4,7 @@ import type { Filter } from '../../src/audit/query/filter.ts';
 import type { AuditSource } from '../../src/audit/query/source.ts';
 import type { AuditRecord } from '../../src/audit/record.ts';
 import { openDatabase } from '../../src/audit/store/database.ts';
-import type { Purpose } from '../../src/audit/store/dialects.ts';
-import { parseLocation } from '../../src/audit/store/location.ts';
+import { type Purpose, parseLocation } from '../../src/audit/store/location.ts';
 import { scratch } from '../harness/paths.ts';
 import { hasPostgres, usePostgres } from './postgres.ts';
 

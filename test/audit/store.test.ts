@@ -1,19 +1,16 @@
 import { copyFileSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { sql } from 'kysely';
 import { describe, expect, test } from 'vitest';
-import { storeSink } from '../../src/audit/sinks/store.ts';
 import { parseLocation } from '../../src/audit/store/location.ts';
-import { pruneStep } from '../../src/audit/store/prune.ts';
 import { storeSource } from '../../src/audit/store/store-source.ts';
 import { addRecords } from '../../src/audit/store/write.ts';
 import { recordPage } from '../../src/audit/ui/answers.ts';
 import { retentionOption } from '../../src/cli/audit/retention-option.ts';
-import { ROOT, scratch } from '../harness/paths.ts';
+import { scratch } from '../harness/paths.ts';
 import { usher } from '../harness/usher.ts';
-import { call, event, jsonLines, START, sampleTrail } from './sample-trail.ts';
-import { entriesOf, listed, open, useDatabases } from './sources.ts';
+import { call, jsonLines, START, sampleTrail } from './sample-trail.ts';
+import { entriesOf, open, useDatabases } from './sources.ts';
 import { logFile, parseLines } from './trail-files.ts';
 
 const DAY_MS = 86_400_000;
@@ -73,35 +70,6 @@ describe.each(useDatabases())('a store on %s', (_name, newStore) => {
     expect(await recordPage(source, {}, { order: 'asc', after: second.newer })).toEqual(first);
     const { timeline } = await source.stats({});
     expect(timeline.map(({ outcomes }) => outcomes.mutated).filter(Boolean)).toEqual([...Array(7).fill(16), 8]);
-  });
-
-  test('under retention loses old calls and their users, but no events, and reports no gap for them', async () => {
-    const database = await open(await newStore());
-    const leaver = { username: 'former-contractor', groups: [] };
-    await addRecords(database, entriesOf([event(1, 'start'), call(2, { user: leaver }), call(3), call(4), call(6)]));
-    while (await pruneStep(database, START + 4000));
-
-    const source = storeSource(database);
-    expect((await listed(source, { events: true })).map(({ seq }) => seq)).toEqual([1, 4, 6]);
-    expect(await source.continuity({})).toMatchObject({ covers: { first: call(4).time }, gaps: [{ firstSeq: 5 }] });
-    expect(JSON.stringify(await database.db.selectFrom('usher_facets').selectAll().execute())).not.toContain(
-      leaver.username,
-    );
-  });
-
-  test.each([
-    [undefined, [1, 2, 3]],
-    [30 * DAY_MS, [2, 3]],
-  ])("is pruned by a server's sink with a retention of %s ms to %j", async (retentionMs, seqs) => {
-    const store = await newStore();
-    const database = await open(store);
-    const aged = (seq: number, days: number) => call(seq, { time: new Date(Date.now() - days * DAY_MS).toISOString() });
-    await addRecords(database, entriesOf([aged(1, 31), aged(2, 29)]));
-    const workerFile = pathToFileURL(join(ROOT, 'dist/audit-store-worker.js'));
-    const sink = storeSink({ location: parseLocation(store), workerFile, retentionMs, onTrouble: () => undefined });
-    await new Promise((resolve) => sink.write({ text: jsonLines([aged(3, 0)]), count: 1 }, resolve));
-    await sink.close();
-    expect((await listed(storeSource(database))).map(({ seq }) => seq)).toEqual(seqs);
   });
 });
 

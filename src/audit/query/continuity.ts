@@ -2,7 +2,7 @@
 
 import type { EventRecord } from '../record.ts';
 import { type Filter, overlaps } from './filter.ts';
-import type { SeqRange } from './seq-ranges.ts';
+import { type ExpiredRange, mergeRanges, type SeqRange } from './seq-ranges.ts';
 import { isoTime, type Period } from './time.ts';
 
 export interface Gap {
@@ -30,11 +30,18 @@ export interface Continuity {
   unstopped: Unstopped[];
 }
 
-export interface ContinuityInput {
+/** What retention has removed from a store. That is not missing. */
+export interface Retained {
+  expired?: readonly ExpiredRange[];
+  /** The store covers nothing before this time. */
+  expiredBefore?: number;
+  /** 0.1.0 removed calls before this time without marks, so a gap that starts there cannot be told from its work. */
+  unmarkedBefore?: number;
+}
+
+export interface ContinuityInput extends Retained {
   ranges: ReadonlyMap<string, readonly SeqRange[]>;
   events: readonly EventRecord[];
-  /** What retention has removed is not missing. */
-  expiredBefore?: number;
   alive?(instance: string): boolean | undefined;
 }
 
@@ -84,13 +91,23 @@ function coverageOf({ ranges, expiredBefore = -Infinity }: ContinuityInput): Per
   return { first: isoTime(Math.max(first, expiredBefore)), last: isoTime(Math.max(last, expiredBefore)) };
 }
 
-export function continuityOf(known: ContinuityInput, filter: Filter): Continuity {
-  const expired = known.expiredBefore === undefined ? '' : isoTime(known.expiredBefore);
+/** Each instance's records that are accounted for: those that are there, and those that retention removed. */
+function withExpired({ ranges, expired = [] }: ContinuityInput): ContinuityInput['ranges'] {
+  const all = new Map(ranges);
+  for (const range of expired) all.set(range.instance, mergeRanges([...(all.get(range.instance) ?? []), range]));
+  return all;
+}
+
+export function continuityOf(input: ContinuityInput, filter: Filter): Continuity {
+  const known = { ...input, ranges: withExpired(input) };
+  const [expired = '', unmarked = ''] = [input.expiredBefore, input.unmarkedBefore].map((time) =>
+    time === undefined ? undefined : isoTime(time),
+  );
   return {
     covers: coverageOf(known),
     gaps: [...known.ranges]
       .flatMap(([instance, ranges]) => gapsOf(instance, ranges))
-      .filter(({ after, before }) => (after ?? before) >= expired && overlaps(filter, after, before))
+      .filter(({ after, before }) => (after ?? before) >= unmarked && overlaps(filter, after, before))
       .sort((a, b) => a.before.localeCompare(b.before)),
     unstopped: unstoppedOf(known)
       .filter(({ lastTime }) => lastTime >= expired && overlaps(filter, lastTime, lastTime))

@@ -26,3 +26,23 @@ export function addRange(ranges: SeqRange[], range: SeqRange): boolean {
   } else ranges.splice(index, 0, { ...range, last, lastTime });
   return true;
 }
+
+/** Records that retention has removed. Its times are the earliest and the latest among them. */
+export interface ExpiredRange extends SeqRange {
+  instance: string;
+}
+
+/** Sorts ranges, and joins those that touch or overlap. */
+export function mergeRanges(ranges: readonly SeqRange[]): SeqRange[] {
+  const merged: SeqRange[] = [];
+  for (const { first, last, firstTime, lastTime } of ranges.toSorted((a, b) => a.first - b.first)) {
+    const previous = merged.at(-1);
+    if (!previous || first > previous.last + 1) merged.push({ first, last, firstTime, lastTime });
+    else {
+      previous.last = Math.max(previous.last, last);
+      previous.firstTime = Math.min(previous.firstTime, firstTime);
+      previous.lastTime = Math.max(previous.lastTime, lastTime);
+    }
+  }
+  return merged;
+}

@@ -9,8 +9,6 @@ import type { Sink } from './sink.ts';
 const NEWLINE = 10;
 /** Without O_NONBLOCK, a named pipe that nobody reads would hold a thread, and the process could not exit. */
 const APPEND = constants.O_RDWR | constants.O_APPEND | constants.O_CREAT | constants.O_NONBLOCK;
-/** Under load, a look at the name before every write would cost as much as the write. */
-const ROTATION_CHECK_MS = 10;
 const writeSome = promisify(write);
 
 interface Target {
@@ -55,7 +53,6 @@ async function openFile(path: string): Promise<OpenFile> {
 /** Appends to whichever file has this name now. Rejects if it cannot be opened at the start. */
 export async function fileSink(path: string): Promise<Sink> {
   let file = await openFile(path);
-  let checkedAt = Number.NEGATIVE_INFINITY;
 
   async function followRotation(): Promise<void> {
     const named = await stat(path).catch(() => undefined);
@@ -69,11 +66,7 @@ export async function fileSink(path: string): Promise<Sink> {
     name: 'file',
     blocking: true,
     async deliver(text) {
-      const now = performance.now();
-      if (now - checkedAt >= ROTATION_CHECK_MS) {
-        await followRotation();
-        checkedAt = now;
-      }
+      await followRotation();
       await append(file, text);
     },
     close: () => file.handle.close(),

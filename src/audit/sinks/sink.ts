@@ -10,7 +10,7 @@ export interface Batch {
 export type Done = (error?: Error | null, lost?: number) => void;
 
 export interface Sink {
-  /** A label for metrics and logs: `stdout`, `file` or `store`. */
+  /** A label for metrics and logs: `stdout`, `file`, `store` or `service`. */
   name: string;
   /** Whether an answer waits for this sink. */
   blocking: boolean;

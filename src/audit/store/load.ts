@@ -1,14 +1,17 @@
+import type { ApiRequest } from '../read/api-event.ts';
 import type { LogBatch } from '../read/log.ts';
+import { addRows, type RecordRow, rowOf } from './add-rows.ts';
 import type { Database } from './database.ts';
-import { addApiRequests, addRecords } from './write.ts';
+import { NOTHING_STORED, type Stored, sumStored } from './stored.ts';
+import { addApiRequests } from './write.ts';
 
-/** Each commit rewrites much of the index of ids, so few large ones are cheaper than many small. */
-const MAX_ROWS = 40_000;
-const MAX_CHARACTERS = 32 * 1024 * 1024;
+/** Each commit rewrites much of the index of ids, so they are as large as a small heap allows. */
+const MAX_ROWS = 10_000;
+const MAX_CHARACTERS = 8 * 1024 * 1024;
 
 export interface Loaded {
   records: number;
-  newRecords: number;
+  stored: Stored;
   requests: number;
   newRequests: number;
 }
@@ -21,27 +24,28 @@ export interface Loader {
 }
 
 export function createLoader(database: Database): Loader {
-  const loaded: Loaded = { records: 0, newRecords: 0, requests: 0, newRequests: 0 };
-  let gathered: LogBatch = { entries: [], requests: [] };
+  const loaded: Loaded = { records: 0, stored: NOTHING_STORED, requests: 0, newRequests: 0 };
+  const rows: RecordRow[] = [];
+  const requests: ApiRequest[] = [];
   let characters = 0;
 
   async function flush(): Promise<void> {
-    const { entries, requests } = gathered;
-    gathered = { entries: [], requests: [] };
     characters = 0;
-    if (entries.length) loaded.newRecords += await addRecords(database, entries);
-    if (requests.length) loaded.newRequests += await addApiRequests(database, requests);
+    if (rows.length) loaded.stored = sumStored(loaded.stored, await addRows(database, rows.splice(0)));
+    if (requests.length) loaded.newRequests += await addApiRequests(database, requests.splice(0));
   }
 
   return {
     loaded,
-    async add({ entries, requests }) {
-      gathered.entries.push(...entries);
-      gathered.requests.push(...requests);
-      loaded.records += entries.length;
-      loaded.requests += requests.length;
-      characters += entries.reduce((sum, { text }) => sum + text.length, 0);
-      if (gathered.entries.length + gathered.requests.length >= MAX_ROWS || characters >= MAX_CHARACTERS) await flush();
+    async add(found) {
+      for (const entry of found.entries) {
+        rows.push(rowOf(entry));
+        characters += entry.text.length;
+      }
+      requests.push(...found.requests);
+      loaded.records += found.entries.length;
+      loaded.requests += found.requests.length;
+      if (rows.length + requests.length >= MAX_ROWS || characters >= MAX_CHARACTERS) await flush();
     },
     flush,
   };

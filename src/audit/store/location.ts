@@ -8,13 +8,28 @@ export interface StoreLocation {
   label: string;
 }
 
+/** `read` never creates or alters anything. `serve` gives up sooner than `import`, and keeps less in memory. */
+export type Purpose = 'read' | 'import' | 'serve';
+
+type Environment = Readonly<Record<string, string | undefined>>;
+
+/** libpq takes each of these from a variable, such as PGSSLMODE, when the URL does not have it. */
+const TLS_PARAMETERS = ['sslmode', 'sslrootcert', 'sslcert', 'sslkey'];
 const EXPECTED = 'expected the path of an SQLite file, or postgres://USER:PASSWORD@HOST/DATABASE';
 
 /** An SQLite database that lasts as long as its connection, and that no other process can open. */
 export const TEMPORARY: StoreLocation = { dialect: 'sqlite', address: '', label: 'the temporary store' };
 
+function withTlsVariables(url: URL, environment: Environment): string {
+  for (const name of TLS_PARAMETERS) {
+    const value = environment[`PG${name.toUpperCase()}`];
+    if (value && !url.searchParams.has(name)) url.searchParams.set(name, value);
+  }
+  return url.href;
+}
+
 /** Its errors never quote the text, since a mistyped URL still holds its password. */
-export function parseLocation(text: string): StoreLocation {
+export function parseLocation(text: string, environment: Environment = {}): StoreLocation {
   if (/^postgres(ql)?:\/\//i.test(text)) {
     const url = URL.canParse(text) ? new URL(text) : undefined;
     // An unescaped / ? or # in a password moves part of it into the host, and the @ past it.
@@ -26,7 +41,11 @@ export function parseLocation(text: string): StoreLocation {
     ) {
       throw new Error(`the store's URL is malformed: ${EXPECTED}, with any / ? # or @ in the password percent-encoded`);
     }
-    return { dialect: 'postgres', address: text, label: `postgres://${url.host}${url.pathname}` };
+    return {
+      dialect: 'postgres',
+      address: withTlsVariables(url, environment),
+      label: `postgres://${url.host}${url.pathname}`,
+    };
   }
   if (!text || /:\/\/|^\s*(postgres(ql)?|sqlite|file):|:[^/\\]*@|\bpassword=|^:memory:$/i.test(text)) {
     throw new Error(`the store is not understood: ${EXPECTED}`);

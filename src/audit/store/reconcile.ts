@@ -6,8 +6,8 @@ import type { Excerpt, Reconciliation } from '../query/source.ts';
 import { isoTime } from '../query/time.ts';
 import type { ApiRequest } from '../read/api-event.ts';
 import type { AdmissionRecord } from '../record.ts';
-import type { Db } from './database.ts';
-import { expiredBefore } from './prune.ts';
+import type { Database, Db } from './database.ts';
+import { expiredBefore } from './expired.ts';
 import { asKey, EVENT_FACET } from './schema.ts';
 import { allOf, type Condition, readPage, within } from './select.ts';
 
@@ -58,12 +58,13 @@ async function unaccounted(db: Db, filter: Filter): Promise<Excerpt<AdmissionRec
 }
 
 /** Of the filter, only the period applies. Gives nothing if no API server log has been imported. */
-export async function reconcile(db: Db, filter: Filter): Promise<Reconciliation | undefined> {
+export async function reconcile(database: Database, filter: Filter): Promise<Reconciliation | undefined> {
+  const { db } = database;
   const { rows } = await sql<{ first: number | null; last: number }>`
     select min(first_time) as first, max(last_time) as last from usher_api_periods`.execute(db);
   const { first = null, last = 0 } = rows[0] ?? {};
   if (first === null) return undefined;
-  const expired = await expiredBefore(db);
+  const expired = await expiredBefore(database);
   // Retention can take a request and leave the record that was made a moment later.
   const since = Math.max(filter.since ?? first, expired === undefined ? first : expired + MAX_REQUEST_MS);
   const period = { since, until: Math.min(filter.until ?? last + 1, last + 1) };

@@ -1,10 +1,12 @@
-// The tables are a permanent format: a change is a new migration at the end of the list, never an edit.
+// The tables are a permanent format: a change is a new entry in one of the two lists below, never an edit.
 // Times are milliseconds since 1970.
 
 import type { Generated } from 'kysely';
+import type { Migration } from './column-types.ts';
 
 export interface Tables {
   usher_migrations: { version: number; time: number };
+  usher_additions: { name: string; time: number };
   usher_records: {
     /** The order of arrival, which settles ties in `time`. */
     position: Generated<number>;
@@ -17,6 +19,8 @@ export interface Tables {
     name: string;
     /** The line as it was written. Every other column is derived from it. */
     record: string;
+    /** 1 if `record` is the same JSON in other bytes: a log pipeline or the database's encoding changed them. */
+    rewritten: Generated<number>;
   };
   /** Each combination of kind, namespace, user and findings, as JSON. They are few, so filters and counts work on them. */
   usher_facets: { id: number; digest: string; facet: string };
@@ -35,21 +39,21 @@ export interface Tables {
   };
   /** The periods that imported API server logs cover. */
   usher_api_periods: { first_time: number; last_time: number };
-  /** At most one row: retention has removed the calls before this time. */
+  /** At most one row, which only 0.1.0 writes: its retention has removed the calls before this time. */
   usher_retention: { expired_before: number };
+  /** The ranges of `seq` that retention has removed, each with its earliest and latest time. */
+  usher_expired: { instance: string; first_seq: number; last_seq: number; first_time: number; last_time: number };
+  /** One row: the time that retention last took for now, and the latest cutoff at which it removed anything. */
+  usher_retention_state: { clock: number; removed_before: number };
 }
 
-/** The `facet` of every `event` record. */
+/** The `facet` of every event but a seal. Those of calls are above it. */
 export const EVENT_FACET = 0;
+/** Seals are many, so they are kept apart from the other events. */
+export const SEAL_FACET = -1;
 
-/** What the two databases spell differently. */
-export interface ColumnTypes {
-  serialKey: string;
-  /** Text that sorts by its bytes. */
-  bytewise: string;
-}
-
-export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
+/** Changes that earlier versions cannot work with. They refuse a store that has more of these than they know. */
+export const MIGRATIONS: readonly Migration[] = [
   ({ serialKey, bytewise }) => [
     `create table usher_records (
       position ${serialKey}, id ${bytewise} not null, time bigint not null, instance ${bytewise} not null,
@@ -71,6 +75,21 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
     'create table usher_retention (expired_before bigint not null)',
   ],
 ];
+
+export type Addition = 'expired' | 'rewritten';
+
+/** Changes that earlier versions can ignore, so that their pods go on writing during an upgrade or after a rollback. */
+export const ADDITIONS: Readonly<Record<Addition, Migration>> = {
+  expired: ({ bytewise }) => [
+    `create table usher_expired (
+      instance ${bytewise} not null, first_seq bigint not null, last_seq bigint not null,
+      first_time bigint not null, last_time bigint not null, primary key (instance, first_seq))`,
+    'create table usher_retention_state (clock bigint not null, removed_before bigint not null)',
+    `insert into usher_retention_state
+      select coalesce(max(time), ${Date.now()}), 0 from usher_records where time <= ${Date.now()}`,
+  ],
+  rewritten: () => ['alter table usher_records add column rewritten integer not null default 0'],
+};
 
 /** PostgreSQL takes no NUL in text, and at most 2,700 bytes in an index entry. The JSON columns keep the whole value. */
 export function asKey(text: string | undefined): string {

@@ -13,7 +13,7 @@ interface Point {
   time: number;
 }
 
-async function instances(db: Db): Promise<string[]> {
+export async function instances(db: Db): Promise<string[]> {
   // Hops along the index, where DISTINCT would read all of it.
   const { rows } = await sql<{ instance: string }>`
     with recursive hop(instance) as (

@@ -11,7 +11,7 @@ import { type Bucket, bucketsOf } from '../query/timeline.ts';
 import type { EventRecord } from '../record.ts';
 import { eachFacet } from './count.ts';
 import type { Database } from './database.ts';
-import { expiredBefore } from './prune.ts';
+import { readRetained } from './expired.ts';
 import { reconcile } from './reconcile.ts';
 import { asKey, EVENT_FACET } from './schema.ts';
 import {
@@ -42,7 +42,8 @@ export interface StoreSource extends AuditSource {
 }
 
 /** `alive` says whether a replica still runs, where that is known. */
-export function storeSource({ db, close }: Database, alive?: (instance: string) => boolean | undefined): StoreSource {
+export function storeSource(database: Database, alive?: (instance: string) => boolean | undefined): StoreSource {
+  const { db, close } = database;
   const readFacets = facetReader(db);
 
   async function conditionOf(filter: Filter): Promise<Condition> {
@@ -56,7 +57,7 @@ export function storeSource({ db, close }: Database, alive?: (instance: string) 
   }
 
   async function continuity(filter: Filter): Promise<Continuity> {
-    const known = { ranges: await readRanges(db), events: await events(), expiredBefore: await expiredBefore(db) };
+    const known = { ranges: await readRanges(db), events: await events(), ...(await readRetained(database)) };
     return continuityOf({ ...known, alive }, filter);
   }
 
@@ -122,7 +123,7 @@ export function storeSource({ db, close }: Database, alive?: (instance: string) 
         settings: settingsChanges(await events(), filter),
       };
     },
-    reconcile: (filter) => reconcile(db, filter),
+    reconcile: (filter) => reconcile(database, filter),
     close,
   };
 }

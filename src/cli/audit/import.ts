@@ -3,7 +3,9 @@ import type { Logs } from '../../audit/read/log.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
 import { createLoader, type Loaded } from '../../audit/store/load.ts';
 import { parseLocation } from '../../audit/store/location.ts';
+import type { Stored } from '../../audit/store/stored.ts';
 import { addApiPeriod } from '../../audit/store/write.ts';
+import { ExitCode } from '../exit-codes.ts';
 import { print, progressLine, remark } from '../output/terminal.ts';
 import { openLogs, reportReadings } from './logs.ts';
 import type { SourceFlags } from './options.ts';
@@ -37,16 +39,27 @@ export async function load({ present, readings }: Logs, database: Database): Pro
   return loader.loaded;
 }
 
+function reportUnstored({ conflicts, firstConflicts, refused, refusal }: Stored): void {
+  if (conflicts)
+    remark(
+      `${counted(conflicts, 'record')} not added: the store has another with the same id or seq. One of the two was altered:`,
+    );
+  for (const { id, instance, seq } of firstConflicts) remark(`  ${id} (seq ${seq} of ${instance})`);
+  if (refused) remark(`${counted(refused, 'record')} not added; first, ${refusal}`);
+  if (conflicts || refused) process.exitCode ||= ExitCode.findings;
+}
+
 export async function importLogs(flags: SourceFlags): Promise<void> {
   const store = flags.store ?? process.env.USHER_AUDIT_STORE;
   if (!store) throw new Error('name the store to import into, with --store or USHER_AUDIT_STORE');
-  const location = parseLocation(store);
+  const location = parseLocation(store, process.env);
   const logs = await openLogs(flags);
   const database = await openDatabase(location, 'import');
-  const { records, newRecords, requests, newRequests } = await load(logs, database).finally(database.close);
+  const { stored, requests, newRequests } = await load(logs, database).finally(database.close);
   const summary = (added: number, all: number, noun: string): string =>
     `Added ${counted(added, noun)}; ${numeral(all - added)} already in the store.\n`;
-  await print(summary(newRecords, records, 'record'));
+  await print(summary(stored.added, stored.added + stored.duplicates, 'record'));
+  reportUnstored(stored);
   if (logs.readings.some(({ apiEvents }) => apiEvents))
     await print(summary(newRequests, requests, 'API server request'));
 }

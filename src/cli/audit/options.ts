@@ -8,12 +8,13 @@ export interface SourceFlags extends ClusterFlags {
   file?: string[];
   store?: string;
   webhookNamespace?: string;
+  podLogs?: boolean;
   follow?: boolean;
 }
 
 export type QueryFlags<Output extends string> = SourceFlags & Filter & { output: Output };
 
-const POD_FLAGS = ['kubeconfig', 'context', 'webhookNamespace', 'follow'];
+const POD_FLAGS = ['kubeconfig', 'context', 'webhookNamespace', 'podLogs', 'follow'];
 
 function asArgument<T>(parse: () => T): T {
   try {
@@ -28,10 +29,10 @@ function timeArgument(text: string): number {
 }
 
 /** Where logs come from. */
-export function withLogs(command: Command): Command {
+export function withLogs(command: Command, fallback = "the logs of the webhook's pods"): Command {
   const file = new Option('-f, --file <file>', 'a log to read, plain or gzip; - is stdin; repeatable');
   return command
-    .optionsGroup("Source (default: the logs of the webhook's pods):")
+    .optionsGroup(`Source (default: ${fallback}):`)
     .addOption(file.argParser(repeatable).conflicts(POD_FLAGS))
     .addOption(kubeconfigOption())
     .addOption(contextOption())
@@ -40,7 +41,9 @@ export function withLogs(command: Command): Command {
 
 export function withSource(command: Command): Command {
   const store = new Option('--store <url>', 'an SQLite file or a postgres:// URL (default: USHER_AUDIT_STORE)');
-  return withLogs(command).addOption(store.conflicts(['file', ...POD_FLAGS]));
+  return withLogs(command, "the cluster's audit service or, without one, the logs of the webhook's pods")
+    .option('--pod-logs', "read the pods' logs even if there is an audit service")
+    .addOption(store.conflicts(['file', ...POD_FLAGS]));
 }
 
 export function followOption(): Option {

@@ -1,5 +1,9 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { followOption, withFilters, withLogs, withOutput, withSource } from '../audit/options.ts';
+import { retentionOption } from '../audit/retention-option.ts';
+import { storeOption } from '../audit/sink-options.ts';
+import { contextOption, kubeconfigOption, parseNamespace } from '../flags.ts';
+import { addressOption } from '../server-options.ts';
 
 function subcommand(name: string, description: string, examples: string[]): Command {
   const lines = examples.map((example) => `  usher audit ${name} ${example}`.trimEnd());
@@ -51,10 +55,25 @@ withSource(ui.option('--port <port>', 'the port on 127.0.0.1; 0 takes a free one
   .addOption(followOption())
   .action(async (flags) => (await import('../audit/ui.ts')).ui(flags));
 
+const serve = subcommand('serve', "run the audit service, which keeps the webhook's records and answers auditors", [
+  '--store audit.db --keys-dir keys',
+])
+  .addOption(storeOption('--store <url>', 'the SQLite file or postgres:// database to keep them in'))
+  .addOption(retentionOption())
+  .addOption(addressOption('--listen <host:port>', 'TLS: records and queries', '127.0.0.1:8444'))
+  .addOption(
+    addressOption('--health-listen <host:port>', 'plain HTTP: /healthz, /readyz and /metrics', '127.0.0.1:8081'),
+  )
+  .option('--keys-dir <dir>', 'hand out the keys as files here, not in Secrets')
+  .option('--namespace <name>', "where its Secrets are (default: the pod's, else kube-usher)", parseNamespace)
+  .addOption(kubeconfigOption("the cluster of those Secrets (default: the pod's own)"))
+  .addOption(contextOption())
+  .action(async (flags) => (await import('../audit/serve.ts')).serve(flags));
+
 export const command: Command = new Command('audit')
   .description('query the audit trail: what the webhook changed, for whom, and why')
   .addHelpText(
     'after',
     '\nExamples:\n  usher audit list --namespace shop --since 7d\n  usher audit ui --store audit.db',
   );
-for (const each of [list, show, stats, load, ui]) command.addCommand(each);
+for (const each of [list, show, stats, load, ui, serve]) command.addCommand(each);

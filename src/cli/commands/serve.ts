@@ -1,39 +1,10 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
-import type { Address } from '../../server/listener.ts';
+import { Command } from 'commander';
 import { serve } from '../../server/serve.ts';
-import { retentionOption } from '../audit/retention-option.ts';
+import { withSinkOptions } from '../audit/sink-options.ts';
 import { clusterVersionOption, contextOption, kubeconfigOption, parseNamespace, repeatable } from '../flags.ts';
 import { createLog } from '../log.ts';
+import { addressOption, parseUrl, secondsOption } from '../server-options.ts';
 import { VERSION } from '../version.ts';
-
-const MAX_SECONDS = 3600;
-
-function parseAddress(value: string): Address {
-  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(value) ?? [];
-  if (port === undefined || Number(port) > 65535)
-    throw new InvalidArgumentError('Expected HOST:PORT, such as 127.0.0.1:8443.');
-  return { host: bracketed ?? (plain || '::'), port: Number(port) };
-}
-
-function addressOption(flags: string, description: string, fallback: string): Option {
-  return new Option(flags, description).argParser(parseAddress).default(parseAddress(fallback), fallback);
-}
-
-function parseUrl(value: string): string {
-  const url = URL.canParse(value) ? new URL(value) : undefined;
-  if (url?.protocol !== 'https:' || url.search || url.hash || url.username) {
-    throw new InvalidArgumentError('Expected https://HOST:PORT, with no user, query or fragment.');
-  }
-  return url.href.replace(/\/+$/, '');
-}
-
-function secondsOption(name: string, description: string, fallback: number, least: number): Option {
-  return new Option(`${name} <seconds>`, description).default(fallback).argParser((value) => {
-    if (!/^\d+(\.\d+)?$/.test(value) || Number(value) < least || Number(value) > MAX_SECONDS)
-      throw new InvalidArgumentError(`Expected a number of seconds from ${least} to ${MAX_SECONDS}.`);
-    return Number(value);
-  });
-}
 
 export const command: Command = new Command('serve')
   .description('run the webhook')
@@ -62,13 +33,6 @@ export const command: Command = new Command('serve')
     repeatable,
   )
   .option('--config <file>', 'settings, reloaded on change')
-  .option('--audit-file <file>', 'also append audit records to this file')
-  .addOption(
-    new Option('--audit-store <url>', 'also keep them in an SQLite file or a postgres:// database').env(
-      'USHER_AUDIT_STORE',
-    ),
-  )
-  .addOption(retentionOption())
   .addHelpText(
     'after',
     `
@@ -77,3 +41,4 @@ Examples:
   usher serve --kubeconfig dev.yaml --url https://127.0.0.1:8443`,
   )
   .action((flags) => serve(flags, { version: VERSION, log: createLog(), env: process.env }));
+withSinkOptions(command);
