@@ -26,7 +26,7 @@ export interface RecordRow {
   rewritten: boolean;
 }
 
-export function rowOf({ record, text, rewritten = false }: AuditEntry & { rewritten?: boolean }): RecordRow {
+export function rowOf({ record, text, rewritten }: AuditEntry): RecordRow {
   const eventFacet = 'event' in record && (record.event as string) === 'seal' ? SEAL_FACET : EVENT_FACET;
   return {
     id: record.id,
@@ -36,7 +36,7 @@ export function rowOf({ record, text, rewritten = false }: AuditEntry & { rewrit
     facet: isCall(record) ? JSON.stringify(facetOf(record)) : eventFacet,
     name: isCall(record) ? asKey(objectName(record)) : '',
     text,
-    rewritten,
+    rewritten: rewritten === true,
   };
 }
 
