@@ -17,14 +17,21 @@ export interface ManifestDocument extends ParsedDocument {
   manifests: Manifest[];
 }
 
+/** For a chart in an OCI registry, `helm template` prints these lines on stdout, before the manifests. */
+const HELM_PULL_LINES =
+  'these are the "Pulled:" and "Digest:" lines that Helm prints for an OCI chart, and kubectl refuses them too; ' +
+  "remove them, for example with: sed '/^Pulled: /d; /^Digest: /d'";
+
+function whyNoManifest(value: Json | undefined, lacking: string | undefined): string {
+  if (!isObject(value))
+    return `expected a Kubernetes object, but this is ${Array.isArray(value) ? 'a list' : 'a single value'}`;
+  return textAt(value, ['Pulled']) ? HELM_PULL_LINES : `this object has no ${lacking}`;
+}
+
 function asKubernetesObject(source: SourceFile, location: Location, value: Json | undefined): JsonObject {
   const lacking = ['kind', 'apiVersion'].find((field) => !textAt(value, [field]));
   if (isObject(value) && !lacking) return value;
-  const found = Array.isArray(value) ? 'a list' : 'a single value';
-  const cause = isObject(value)
-    ? `this object has no ${lacking}`
-    : `expected a Kubernetes object, but this is ${found}`;
-  throw new Error(`${source.name}:${lineOf(source, location)}: ${cause}`);
+  throw new Error(`${source.name}:${lineOf(source, location)}: ${whyNoManifest(value, lacking)}`);
 }
 
 /** The API server leaves the kind out of the entries of a `JobList`. */

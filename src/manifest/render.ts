@@ -18,7 +18,8 @@ export function flowText(value: Json): string {
 
 /** Whether a value is written on lines of its own. */
 export function takesLines(value: Json): boolean {
-  return typeof value === 'object' && value !== null && fieldsOf(value).length > 0;
+  if (typeof value !== 'object' || value === null) return false;
+  return (Array.isArray(value) ? value : fieldsOf(value)).length > 0;
 }
 
 /** Whole lines, each indented by at least `column` spaces. */

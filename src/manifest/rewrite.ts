@@ -53,6 +53,10 @@ function editedSpan(source: SourceFile, span: TextSpan, transforms: [Path, Trans
   return isSafe || readsAs(text, after) ? text : undefined;
 }
 
+function documentText({ lineEnding }: SourceFile, body: string, heading = ''): string {
+  return `${`--- ${heading}`.trimEnd()}\n${body}`.replaceAll('\n', lineEnding);
+}
+
 /** The document's text, edited in place. Returns undefined if it is JSON, or its layout cannot be edited. */
 export function editedDocument(
   document: ManifestDocument,
@@ -75,7 +79,7 @@ export function editedDocument(
     edits.push({ start: span.start - document.start, end: span.end - document.start, text });
   }
   const body = applyTextEdits(source.text.slice(document.start, document.end), edits);
-  return body || document.heading ? `${`--- ${document.heading}`.trimEnd()}\n${body}` : '';
+  return body || document.heading ? documentText(source, body, document.heading) : '';
 }
 
 /** Writes objects afresh, each as a document of its own, without their comments. */
@@ -89,6 +93,9 @@ export function documentWriter(): (manifest: Manifest, transform?: Transform) =>
         exact: rounded ? located(source, () => exactReader(span.start).read(treeOf(source, span))) : undefined,
       };
     }
-    return `---\n${blockText(transform({ ...object, ...(at(last.exact, path) as JsonObject | undefined) }))}`;
+    return documentText(
+      source,
+      blockText(transform({ ...object, ...(at(last.exact, path) as JsonObject | undefined) })),
+    );
   };
 }

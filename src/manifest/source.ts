@@ -19,6 +19,8 @@ export interface SourceFile {
   name: string;
   /** Every line ends in a line feed alone, as YAML reads it anyway. */
   text: string;
+  /** How the file's first line ended. Text that is written back uses the same. */
+  lineEnding: '\n' | '\r\n';
   lineAt(offset: number): number;
 }
 
@@ -35,6 +37,7 @@ export function sourceOf(name: string, raw: string): SourceFile {
   return {
     name,
     text,
+    lineEnding: raw[raw.indexOf('\n') - 1] === '\r' ? '\r\n' : '\n',
     lineAt(offset) {
       lines ??= countLines(text);
       return lines.linePos(offset).line;

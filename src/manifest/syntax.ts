@@ -1,7 +1,7 @@
 // One YAML document as a tree of untyped nodes, within our limits.
 
-import { Composer, type CST, Lexer, type ParsedNode, Parser } from 'yaml';
-import { MAX_DEPTH, MAX_YAML_LENGTH, MIB, tooDeep } from './limits.ts';
+import { Composer, CST, Lexer, type ParsedNode, Parser } from 'yaml';
+import { MAX_DEPTH, MAX_YAML_LENGTH, MAX_YAML_TOKENS, MIB, TooLargeError, tooDeep } from './limits.ts';
 import { TextError, type TextSpan } from './source.ts';
 
 /** The library's own check for repeated keys takes the square of a map's size. */
@@ -45,9 +45,17 @@ function syntaxError(text: string, base: number, offset: number, message: string
   return new TextError(base + offset, message.slice(0, 200) + (hint ? `; ${hint}` : ''));
 }
 
+function tooManyTokens(offset: number): TextError {
+  const limit = MAX_YAML_TOKENS.toLocaleString('en');
+  return new TooLargeError(offset, `has over ${limit} tokens (keys, values, punctuation, comments and line breaks)`);
+}
+
 function* tokensOf(text: string, base: number): Generator<CST.Token> {
   const parser = new Parser();
+  let count = 0;
   for (const lexeme of new LenientLexer().lex(text)) {
+    // Spaces and the lexer's mark before a scalar are not counted: each comes with a token that is.
+    if (lexeme !== CST.SCALAR && lexeme[0] !== ' ' && ++count > MAX_YAML_TOKENS) throw tooManyTokens(base);
     for (const token of parser.next(lexeme)) {
       if (token.type === 'error') throw syntaxError(text, base, token.offset, token.message);
       yield token;
@@ -71,9 +79,7 @@ function failFastComposer(text: string, base: number): Composer {
 }
 
 function checkCharacters(text: string, base: number): void {
-  if (text.length > MAX_YAML_LENGTH) {
-    throw new TextError(base, `this document is over ${MAX_YAML_LENGTH / MIB} MiB; split it, or write it as JSON`);
-  }
+  if (text.length > MAX_YAML_LENGTH) throw new TooLargeError(base, `is over ${MAX_YAML_LENGTH / MIB} MiB`);
   const offset = text.search(CONTROL_CHARACTER);
   if (offset < 0) return;
   const code = text.charCodeAt(offset);

@@ -1,5 +1,7 @@
+import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { printable } from '../kube/format.ts';
+import { decodeText } from '../kube/text-decoding.ts';
 import { MIB } from './limits.ts';
 
 export const STANDARD_INPUT = '<stdin>';
@@ -12,13 +14,19 @@ const CAUSES: Record<string, string> = {
   ENOTDIR: 'no such file',
   EISDIR: 'it is a folder, not a file',
   EACCES: 'permission denied',
-  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text; save it as UTF-8',
 };
 
 /** Names the file and the cause. */
 export function fileError(file: string, error: unknown): Error {
   const { code = '', message } = error as NodeJS.ErrnoException;
   return new Error(printable(`${file}: ${CAUSES[code] ?? message}`));
+}
+
+/** Refuses invalid bytes, which `check -o yaml` would otherwise write back as other characters. */
+function textOf(bytes: Buffer): string {
+  const text = decodeText(bytes);
+  if (text.includes('\ufffd') && !isUtf8(bytes)) throw new Error('it is not UTF-8 text; save it as UTF-8');
+  return text;
 }
 
 /** Checks the size limit chunk by chunk, since a pipe's size is not known in advance. */
@@ -31,7 +39,7 @@ function collector(): { add(chunk: Uint8Array): void; text(): string } {
       if (size > MAX_BYTES) throw new Error(`it is over ${MAX_BYTES / MIB} MiB; split it`);
       chunks.push(chunk);
     },
-    text: () => new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)),
+    text: () => textOf(Buffer.concat(chunks)),
   };
 }
 

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, isObject, type Json } from '../kube/json.ts';
 import type { ParsedDocument } from './document.ts';
-import { aliasAllowance, MAX_YAML_LENGTH } from './limits.ts';
+import { aliasAllowance, TooLargeError } from './limits.ts';
 import { TextError, type TextSpan } from './source.ts';
 import { parseYaml } from './syntax.ts';
 import { type ReadOptions, valueReader } from './values.ts';
@@ -54,28 +54,29 @@ function readByItem(text: string, { start, end }: TextSpan, options: Options): C
   // An alias outside the list could name an anchor in an entry.
   if (rest.includes('*')) return undefined;
   const list = attempt(() => valueIn(rest, { start: 0, end: rest.length }, options));
-  if (!isObject(list) || !isDeepStrictEqual(list.items, [])) return undefined;
+  if (list instanceof TextError || !isObject(list) || !isDeepStrictEqual(list.items, [])) return undefined;
   const spans = bounds.slice(1).map((next, index) => ({ start: start + (bounds[index] ?? 0), end: start + next }));
   const items = spans.map((span) => at(valueIn(text, span, options), [0]) ?? null);
   return { value: { ...list, items }, items: spans.map((span) => ({ span, path: [0] })) };
 }
 
-function attempt<T>(read: () => T, onError?: (error: TextError) => void): T | undefined {
+/** Returns a TextError instead of throwing it. */
+function attempt<T>(read: () => T): T | TextError {
   try {
     return read();
   } catch (error) {
-    if (!(error instanceof TextError)) throw error;
-    onError?.(error);
-    return undefined;
+    if (error instanceof TextError) return error;
+    throw error;
   }
 }
 
 function readDocument(text: string, span: TextSpan, options: Options): Content {
-  // Entries that share an anchor must be parsed together. If the List is too long for that, the first error stands.
-  const rethrowIfLong = (error: TextError): void => {
-    if (span.end - span.start > MAX_YAML_LENGTH) throw error;
-  };
-  return attempt(() => readByItem(text, span, options), rethrowIfLong) ?? { value: valueIn(text, span, options) };
+  const byItem = attempt(() => readByItem(text, span, options));
+  if (byItem && !(byItem instanceof TextError)) return byItem;
+  // Entries that share an anchor must be parsed together. If the List is too large for that, the first error stands.
+  const value = attempt(() => valueIn(text, span, options));
+  if (value instanceof TextError) throw byItem && value instanceof TooLargeError ? byItem : value;
+  return { value };
 }
 
 export function* yamlDocuments(text: string, options?: Partial<Options>): Generator<ParsedDocument> {

@@ -50,7 +50,7 @@ describe.concurrent('usher check', () => {
 
   test.each([
     ['a missing file', () => 'none.yaml', /none.yaml: no such file/],
-    ['UTF-16', () => saved(Buffer.from(`\ufeff${JOB}`, 'utf16le')), /saved.yaml: it is not UTF-8 text/],
+    ['Latin-1', () => saved(Buffer.from(`# café\n${JOB}`, 'latin1')), /saved.yaml: it is not UTF-8 text/],
     ['bad YAML', () => saved(`${JOB}a: [\n`), /saved.yaml:14: /],
     ['a misspelt kind', () => saved(JOB.replace('Job\n', 'job\n')), /saved.yaml:3: .*; expected Job in batch\/v1/],
     ['nothing', () => saved('# nothing\n'), /no manifest found/],

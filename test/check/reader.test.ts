@@ -1,12 +1,15 @@
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { decodingStream } from '../../src/kube/text-decoding.ts';
 import { lineOf } from '../../src/manifest/document.ts';
 import { blockText } from '../../src/manifest/render.ts';
+import { readTextFile } from '../../src/manifest/text-file.ts';
 import { parseSettings } from '../../src/policy/parse-settings.ts';
 import { run } from '../harness/processes.ts';
 import { kubernetesBin, VERSIONS } from '../harness/programs.ts';
-import { documentsOf, example, HEAD, objectsOf } from './support.ts';
+import { documentsOf, example, HEAD, objectsOf, saved } from './support.ts';
 
 const JOB = example('job.yaml');
 const SETTINGS = example('settings.yaml');
@@ -88,6 +91,26 @@ test.each(Object.entries(SAVED_AS))('a file saved with %s reads as the clean one
   expect(parseSettings(save(SETTINGS), 's.yaml').exempt.namespaces).toEqual(['ci-*']);
 });
 
+const TEXT = `# café 🙂\n${JOB}`;
+const UTF16 = Buffer.from(`\ufeff${TEXT}`, 'utf16le');
+
+test.each([
+  ['UTF-8', Buffer.from(TEXT)],
+  ['UTF-8 with a byte order mark', Buffer.from(`\ufeff${TEXT}`)],
+  ['UTF-16, little-endian', UTF16],
+  ['UTF-16, big-endian', Buffer.from(UTF16).swap16()],
+])('%s gives the same text from a file, and from a stream of single bytes', async (_, bytes) => {
+  expect(readTextFile(saved(bytes))).toBe(TEXT);
+  const chunks = Readable.from(Array.from(bytes, (byte) => Buffer.of(byte)));
+  expect((await chunks.pipe(decodingStream()).toArray()).join('')).toBe(TEXT);
+});
+
+test('U+FFFD is read where the file holds it, and never stands in for invalid bytes', () => {
+  expect(readTextFile(saved('a: \ufffd'))).toBe('a: \ufffd');
+  expect(() => readTextFile(saved(Buffer.from(TEXT, 'latin1')))).toThrow(/not UTF-8 text/);
+  expect(() => readTextFile(saved(UTF16.subarray(0, -1)))).toThrow(/not UTF-8 text/);
+});
+
 test('JSON is read alone, in a row, with tabs, and between YAML documents', () => {
   const [job] = objectsOf(JOB);
   const json = JSON.stringify(job, null, '\t');
@@ -120,6 +143,11 @@ test.each([
   ['a no-break space', `a:\u00a0b\n${HEAD}`, /^in.yaml:1: .*no-break/],
   ['a Markdown fence', `\`\`\`yaml\n${HEAD}`, /^in.yaml:1: .*Markdown fence/],
   ['no kind', `${HEAD}---\n\napiVersion: v1\n`, /^in.yaml:6: this object has no kind/],
+  [
+    "Helm's pull lines",
+    `Pulled: example.com/a:1.0.0\nDigest: sha256:00\n---\n${HEAD}`,
+    /^in.yaml:1: .*"Pulled:".*Helm/,
+  ],
   ['a bare list', '- a\n', /^in.yaml:1: expected a Kubernetes object, but this is a list/],
   ['text after the end marker', `${HEAD}...\n${HEAD}`, /^in.yaml:5: kubectl ignores what follows/],
   ['text after a separator', `${HEAD}--- a\n`, /^in.yaml:4: only a comment may follow/],
@@ -142,6 +170,8 @@ test.each([
     /:5: it is nested/,
   ],
   ['a long document', `${HEAD}a: ${'x'.repeat(5e6)}`, /^in.yaml:1: this document is over 4 MiB/],
+  ['a long list', `${HEAD}a: [${'b,'.repeat(19e5)}]`, /^in.yaml:1: this document has over 500,000 tokens/],
+  ['a million comments', HEAD + '#\n'.repeat(1e6), /^in.yaml:1: this document has over 500,000 tokens/],
 ])('%s is refused with its line and cause', (_, text, message) => {
   expect(() => documentsOf(text)).toThrow(message);
 });
@@ -149,6 +179,7 @@ test.each([
 test('a List may be longer than a document', () => {
   const item = `- kind: A\n  apiVersion: v1\n  a: ${'x'.repeat(1e6)}\n`;
   expect(objectsOf(`apiVersion: v1\nitems:\n${item.repeat(5)}kind: List\n`)).toHaveLength(5);
+  expect(() => objectsOf(`apiVersion: v1\nitems:\n${item.repeat(5)}- a: b: c\nkind: List\n`)).toThrow(/:18: Nested/);
 });
 
 test.each([

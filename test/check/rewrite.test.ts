@@ -37,6 +37,14 @@ test.each([
   expect(edit(HEAD + before, ['a', 'k'])).toBe(`---\n${HEAD}${after}`);
 });
 
+test('a file with CRLF is written back with CRLF, whether it is edited in place or written afresh', () => {
+  const crlf = (text: string) => text.replaceAll('\n', '\r\n');
+  const text = `--- # first\n${HEAD}a:\n  t: |\n    x\n`;
+  expect(edit(crlf(text), ['a', 'k'])).toBe(crlf(`${text}  k: "01"\n`));
+  const afresh = (input: string) => documentWriter()(documentsOf(input)[0].manifests[0]);
+  expect(afresh(crlf(text))).toBe(crlf(afresh(text)));
+});
+
 test('an edit that would not read back is given up, and the object can be written afresh', () => {
   const [document] = documentsOf(`${HEAD}a: {b: 1}\n<<: {a: {c: 9007199254740993}}\n`);
   const transform = setting(['a', 'k'], 'true');
