@@ -26,7 +26,11 @@ function checksFor({ url, container, configurations }: Installed, flags: DoctorO
     trust: checkTrust,
     expiry: checkExpiry,
     token: checkToken,
-    ...(!url && { endpoints: checkEndpoints, permissions: checkPermissions, 'audit trail': checkAuditTrail }),
+    ...(!url && {
+      endpoints: checkEndpoints,
+      permissions: checkPermissions,
+      'audit trail': (installed) => checkAuditTrail(installed, flags.probeNamespace),
+    }),
     crds: checkCrds,
     ...(configurations.length > 0 && { path: (installed) => checkPath(installed, flags.probeNamespace) }),
   };
