@@ -174,6 +174,8 @@ rules:
     resourceNames:
     - kube-usher-tls
     - kube-usher-token
+    - kube-usher-signing-key
+    - kube-usher-keyring
     resources:
     - secrets
     verbs:

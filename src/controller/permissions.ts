@@ -3,7 +3,14 @@
 import type { Api } from '../cluster/api.ts';
 import { at, type JsonObject } from '../kube/json.ts';
 import { PHASES } from '../policy/rule.ts';
-import { configurationResource, NAME, TLS_SECRET, TOKEN_SECRET } from './installation.ts';
+import {
+  configurationResource,
+  KEYRING_SECRET,
+  NAME,
+  SIGNING_KEY_SECRET,
+  TLS_SECRET,
+  TOKEN_SECRET,
+} from './installation.ts';
 
 export interface PolicyRule {
   apiGroups: [string];
@@ -29,7 +36,7 @@ export function secretRule(issuesCertificates: boolean): PolicyRule {
   return {
     apiGroups: [''],
     resources: ['secrets'],
-    resourceNames: issuesCertificates ? [TLS_SECRET, TOKEN_SECRET] : [TOKEN_SECRET],
+    resourceNames: [...(issuesCertificates ? [TLS_SECRET] : []), TOKEN_SECRET, SIGNING_KEY_SECRET, KEYRING_SECRET],
     verbs: ['get', 'list', 'watch', 'patch', 'create'],
   };
 }

@@ -41,6 +41,8 @@ secretRules:
     resourceNames:
       - kube-usher-tls
       - kube-usher-token
+      - kube-usher-signing-key
+      - kube-usher-keyring
     verbs:
       - get
       - list
@@ -54,6 +56,8 @@ tokenOnlyRules:
       - secrets
     resourceNames:
       - kube-usher-token
+      - kube-usher-signing-key
+      - kube-usher-keyring
     verbs:
       - get
       - list

@@ -1,5 +1,5 @@
 import type { Logs } from '../read/log.ts';
-import type { EventRecord } from '../record.ts';
+import { type EventRecord, isEvent } from '../record.ts';
 import { type Continuity, continuityOf } from './continuity.ts';
 import { type AuditEntry, isCall } from './entry.ts';
 import { entryMatcher } from './facet.ts';
@@ -30,7 +30,7 @@ export function logSource(batches: AsyncIterable<AuditEntry[]>, alive?: Logs['al
       firstTime: time,
       lastTime: time,
     });
-    if (added && !isCall(record)) events.push(record);
+    if (added && isEvent(record)) events.push(record);
     return added;
   }
 

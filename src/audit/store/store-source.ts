@@ -3,15 +3,17 @@ import { changingWebhooks, latestWrites } from '../explain/select-writes.ts';
 import { type Catalog, catalogOf } from '../query/catalog.ts';
 import { type Continuity, continuityOf } from '../query/continuity.ts';
 import type { Filter } from '../query/filter.ts';
+import type { ExpiredRange } from '../query/seq-ranges.ts';
 import { settingsChanges } from '../query/settings-history.ts';
 import type { AuditSource, Stats } from '../query/source.ts';
 import { type Period, reaching } from '../query/time.ts';
 import type { Bucket } from '../query/timeline.ts';
 import type { ApiRequest } from '../read/api-event.ts';
 import type { EventRecord } from '../record.ts';
+import { type ChainRow, chainRows } from './chain-rows.ts';
 import { callTime, countCalls } from './count.ts';
 import type { Database } from './database.ts';
-import { readRetained } from './expired.ts';
+import { readExpired, readRetained } from './expired.ts';
 import { apiLogPeriod, reconcile } from './reconcile.ts';
 import { asKey, EVENT_FACET } from './schema.ts';
 import { createSelector, facetReader, type PagedEntry, type PageRequest, readPage } from './select.ts';
@@ -33,6 +35,9 @@ export interface StoreSource extends AuditSource {
   writes(filter: Filter, limit: number): Promise<ApiRequest[]>;
   /** Returns undefined if no API server log has been imported. */
   apiLogPeriod(): Promise<Period | undefined>;
+  /** For `verify`: every row, and what retention has removed. */
+  chainRows(): AsyncIterable<ChainRow[]>;
+  expired(): Promise<ExpiredRange[]>;
 }
 
 /** `alive` says whether a replica still runs, where that is known. */
@@ -74,6 +79,8 @@ export function storeSource(database: Database, alive?: (instance: string) => bo
     writes: (filter, limit) => latestWrites(database, filter, limit),
     apiLogPeriod: () => apiLogPeriod(db),
     events,
+    chainRows: () => chainRows(db),
+    expired: () => readExpired(database),
     continuity,
     async stats(filter) {
       const known = await continuity(filter);

@@ -50,12 +50,15 @@ export function followOption(): Option {
   return new Option('--follow', "keep reading the pods' logs, those of new pods too").conflicts('until');
 }
 
+export function withPeriod(command: Command): Command {
+  return command
+    .option('--since <time>', 'a time ago, such as 1h30m or 7d, or a UTC time, such as 2027-01-31T14:00', timeArgument)
+    .option('--until <time>', 'likewise; records before this time', timeArgument);
+}
+
 /** The filters that apply to any write, whether or not it has a record. */
 export function withWriteFilters(command: Command): Command {
-  return command
-    .optionsGroup('Filters (repeat one to match any of its values):')
-    .option('--since <time>', 'a time ago, such as 1h30m or 7d, or a UTC time, such as 2027-01-31T14:00', timeArgument)
-    .option('--until <time>', 'likewise; records before this time', timeArgument)
+  return withPeriod(command.optionsGroup('Filters (repeat one to match any of its values):'))
     .option('--user <name>', 'who made the request; * stands for any text', repeatable)
     .option('-n, --namespace <name>', "the object's namespace; takes *", repeatable)
     .addOption(
