@@ -428,6 +428,15 @@ webhooks:
       - UPDATE
       resources:
       - taskgroups
+      scope: Cluster
+    - apiGroups:
+      - operator.kubeadm.x-k8s.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
       - runtimetaskgroups
       scope: Cluster
     sideEffects: None
@@ -463,6 +472,15 @@ webhooks:
       - UPDATE
       resources:
       - taskgroups
+      scope: Cluster
+    - apiGroups:
+      - operator.kubeadm.x-k8s.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
       - runtimetaskgroups
       scope: Cluster
     sideEffects: None
@@ -593,6 +611,15 @@ webhooks:
       - UPDATE
       resources:
       - taskgroups
+      scope: Cluster
+    - apiGroups:
+      - operator.kubeadm.x-k8s.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
       - runtimetaskgroups
       scope: Cluster
     sideEffects: None
@@ -627,6 +654,15 @@ webhooks:
       - UPDATE
       resources:
       - taskgroups
+      scope: Cluster
+    - apiGroups:
+      - operator.kubeadm.x-k8s.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
       - runtimetaskgroups
       scope: Cluster
     sideEffects: None
@@ -656,6 +692,14 @@ webhooks:
       - UPDATE
       resources:
       - taskgroups/status
+      scope: Cluster
+    - apiGroups:
+      - operator.kubeadm.x-k8s.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - UPDATE
+      resources:
       - runtimetaskgroups/status
       scope: Cluster
     sideEffects: None

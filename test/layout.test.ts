@@ -12,15 +12,16 @@ const FLOW = {
   admission: ['kube', 'policy'],
   pki: ['kube'],
   cluster: ['kube', 'manifest', 'policy'],
-  controller: ['kube', 'policy', 'pki', 'cluster'],
-  audit: [...ENGINE, 'cluster', '..'],
+  controller: ['kube', 'policy', 'pki', 'cluster', 'audit'],
+  audit: [...ENGINE, 'manifest', 'cluster', '..'],
   server: [...ENGINE, 'manifest', 'pki', 'cluster', 'controller', 'audit'],
   check: [...ENGINE, 'manifest', 'cluster', 'audit'],
   scan: [...ENGINE, 'manifest', 'cluster', 'check'],
   doctor: [...ENGINE, 'manifest', 'pki', 'cluster', 'controller', 'audit'],
   cli: [...ENGINE, 'manifest', 'pki', 'cluster', 'controller', 'audit', 'server', 'check', 'scan', 'doctor', '..'],
 };
-const PURE_LIBRARIES = /^(node:crypto|node:util|zod|yaml|semver\/.*|fast-json-patch)$/;
+const PURE_LIBRARIES =
+  /^(node:(crypto|util|stream|zlib)|encoding-sniffer|re2js|@marcbachmann\/cel-js.*|zod|yaml|semver\/.*|fast-json-patch)$/;
 const SOLE_IMPORTERS = { '@kubernetes/client-node': 'cluster', 'node-forge': 'pki', commander: 'cli' };
 
 const files = readdirSync(join(ROOT, 'src'), { recursive: true, encoding: 'utf8' })

@@ -7,7 +7,12 @@ import { CONFIGURATION_KINDS, NAME } from '../../src/controller/installation.ts'
 import { CLUSTER_RULES, secretRule } from '../../src/controller/permissions.ts';
 import { compile } from '../../src/policy/compile.ts';
 import { PHASES } from '../../src/policy/rule.ts';
-import { webhookEntriesOf, webhookManifest } from '../../src/policy/webhook-entries.ts';
+import {
+  MATCH_CONDITIONS_SINCE,
+  webhookEntriesOf,
+  webhookManifest,
+  whenOff,
+} from '../../src/policy/webhook-entries.ts';
 import { helmProgram } from '../../test/harness/programs.ts';
 import { valuesSchema } from '../chart-values.ts';
 
@@ -19,17 +24,24 @@ function yaml(value: unknown): string {
   return HEADER + stringify(value, { aliasDuplicateObjects: false, version: '1.1', lineWidth: 0 });
 }
 
-function hooksOf(phase: string): object[] {
+function entriesOf(phase: string): object[] {
   // The template puts the release's namespace in its place.
   const namespace = 'OWN_NAMESPACE';
+  // The template puts the children of the settings in this one's place.
+  const { rules } = compile({ owners: { children: [{ apiVersion: 'v1', kind: 'Child', resource: 'CHILD' }] } });
   const [open, closed] = [false, true].map((failClosed) =>
-    webhookEntriesOf(compile().rules, failClosed).filter((entry) => entry.phase === phase),
+    webhookEntriesOf(rules, failClosed).filter((entry) => entry.phase === phase),
   );
-  return open.map((entry, index) => ({
-    ...(phase === 'validate' && { onlyFor: entry.rules.map(({ id }) => id) }),
-    failClosedPolicy: closed[index].failurePolicy,
-    entry: webhookManifest(entry, namespace),
-  }));
+  return open.map((entry, index) => {
+    const off = whenOff(entry);
+    return {
+      onlyFor: entry.rules.map(({ id }) => id),
+      needsConditions: entry.needsConditions,
+      failClosedPolicy: closed[index].failurePolicy,
+      entry: webhookManifest(entry, namespace, true),
+      whenOff: off && webhookManifest(off, namespace, true),
+    };
+  });
 }
 
 function rendered(): string {
@@ -45,15 +57,23 @@ function rendered(): string {
 export function* files(): Generator<[string, string]> {
   const { rules: defaultModes, owners } = compile().settings;
   const chart = { apiVersion: 'v2', name: NAME, description, version, appVersion: version, kubeVersion: '>=1.21.0-0' };
-  const configurations = Object.fromEntries(PHASES.map((phase) => [CONFIGURATION_KINDS[phase], hooksOf(phase)]));
+  const configurations = Object.fromEntries(PHASES.map((phase) => [CONFIGURATION_KINDS[phase], entriesOf(phase)]));
   const access = {
     clusterRules: CLUSTER_RULES,
     secretRules: [secretRule(true)],
     tokenOnlyRules: [secretRule(false)],
     defaultOwnerKinds: owners.kinds,
+    reads: Object.fromEntries(
+      compile().rules.flatMap(({ id, reads }) =>
+        reads ? [[id, reads.map(({ group, plural }) => `${group}/${plural}`)]] : [],
+      ),
+    ),
   };
   yield [`${CHART}/Chart.yaml`, yaml(chart)];
-  yield [`${CHART}/generated/webhooks.yaml`, yaml({ defaultModes, configurations })];
+  yield [
+    `${CHART}/generated/webhooks.yaml`,
+    yaml({ defaultModes, conditionsSince: `1.${MATCH_CONDITIONS_SINCE}-0`, configurations }),
+  ];
   yield [`${CHART}/generated/access.yaml`, yaml(access)];
   yield [`${CHART}/values.schema.json`, `${JSON.stringify(valuesSchema(), null, 2)}\n`];
   yield ['manifests/install.yaml', rendered()];

@@ -1,4 +1,5 @@
 import type { Json } from '../kube/json.ts';
+import type { OverrideRef } from '../policy/overrides.ts';
 import type { Mode, Violation } from '../policy/rule.ts';
 
 /** In order of precedence: a decision's outcome is the first that any of its findings has. */
@@ -21,6 +22,8 @@ export interface Finding {
   reason: string;
   /** What a rule in `warn` or `audit` mode would have changed. */
   proposed?: Change[];
+  /** The override that gave the mode. */
+  override?: OverrideRef;
 }
 
 export interface Cause {

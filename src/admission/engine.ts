@@ -1,9 +1,11 @@
-import { isBeingDeleted } from '../kube/metadata.ts';
+import { at } from '../kube/json.ts';
+import { isBeingDeleted, LABELS } from '../kube/metadata.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
 import type { Phase } from '../policy/rule.ts';
 import { type AdmitOptions, attributesOf } from './attributes.ts';
+import { decide } from './decide.ts';
 import type { Decision } from './decision.ts';
-import { decide, type Evaluation, NO_MUTATION } from './findings.ts';
+import { type Evaluation, NO_MUTATION } from './findings.ts';
 import { mutate } from './mutate.ts';
 import { restore } from './restore.ts';
 import { validate } from './validate.ts';
@@ -20,7 +22,10 @@ export async function admit(phase: Phase, request: AdmissionRequest, options: Ad
   const stored = (operation === 'UPDATE' && request.oldObject) || undefined;
   const exemption = policies.exemption(request.namespace, request.userInfo.username);
   const attributes = attributesOf(request, target, options);
-  const evaluation: Evaluation = { object, policies, attributes, exemption, findings: new Map() };
+  const namespace =
+    policies.needsNamespaceLabels && request.namespace ? await options.cluster.namespace(request.namespace) : undefined;
+  const subject = { request, namespaceLabels: at(namespace?.object, LABELS), now: Date.now() };
+  const evaluation: Evaluation = { object, policies, attributes, subject, exemption, findings: new Map() };
   let mutation = NO_MUTATION;
   if (phase === 'mutate') {
     const rules = policies.rulesFor(phase, request);

@@ -1,8 +1,17 @@
 // The mutating phase of a CREATE: each rule sees the object as edited so far, and then the markers are added.
 
-import type { Mode, MutatingRule, MutationResult } from '../policy/rule.ts';
+import type { MutatingRule, MutationResult } from '../policy/rule.ts';
 import type { Change } from './decision.ts';
-import { addError, addFinding, addViolations, type Evaluation, type Mutation, NO_MUTATION } from './findings.ts';
+import {
+  addError,
+  addFinding,
+  addViolations,
+  type Evaluation,
+  type Mutation,
+  NO_MUTATION,
+  type RuleRun,
+  runOf,
+} from './findings.ts';
 import { type Additions, additionsTo, markersFor, withMarkers } from './markers.ts';
 import type { Patched } from './patch.ts';
 import { applyResult, MAX_EDITS } from './rule-edits.ts';
@@ -13,34 +22,34 @@ interface Progress {
   additions: Additions;
 }
 
-function take(
-  evaluation: Evaluation,
-  progress: Progress,
-  [rule, mode]: [MutatingRule, Mode],
-  result: MutationResult,
-): void {
-  const { edits = [], reason = rule.description } = result;
-  const finding = { rule: rule.id, mode };
+function take(run: RuleRun, rule: MutatingRule, result: MutationResult, progress: Progress): void {
+  const { edits = [], reason = rule.description, provisional } = result;
   if (edits.length > MAX_EDITS) {
-    addFinding(evaluation, {
-      ...finding,
-      outcome: 'warned',
-      reason: `nothing added: it needs over ${MAX_EDITS} edits`,
-    });
+    addFinding(run, { outcome: 'warned', reason: `nothing added: it needs over ${MAX_EDITS} edits` });
     return;
   }
   const applied = applyResult(progress.patched, rule, result);
   if (!applied) {
-    const cause = 'a field on its path has the wrong type, which is for the API server to refuse';
-    addFinding(evaluation, { ...finding, outcome: 'skipped', reason: cause });
-  } else if (mode !== 'enforce') {
-    addFinding(evaluation, { ...finding, outcome: 'would-mutate', reason, proposed: applied.changes });
+    addFinding(run, {
+      outcome: 'skipped',
+      reason: 'a field on its path has the wrong type, which is for the API server to refuse',
+    });
+  } else if (run.mode !== 'enforce') {
+    addFinding(run, { outcome: 'would-mutate', reason, proposed: applied.changes });
   } else {
-    addFinding(evaluation, { ...finding, outcome: 'mutated', reason }, { provisional: result.provisional });
+    addFinding(run, { outcome: 'mutated', reason }, { provisional });
     progress.patched = applied;
     progress.changes.push(...applied.changes);
     progress.additions.get(rule)?.push(...edits);
   }
+}
+
+async function runRule(run: RuleRun, rule: MutatingRule, progress: Progress): Promise<void> {
+  const { exemption, attributes } = run.evaluation;
+  const result = exemption ? { reason: exemption } : await rule.mutate(progress.patched.object, attributes);
+  if (result.edits?.length) take(run, rule, result, progress);
+  else if (result.reason) addFinding(run, { outcome: 'skipped', reason: result.reason });
+  addViolations(run, result.violations ?? []);
 }
 
 function mark({ findings }: Evaluation, { patched, changes, additions }: Progress): Mutation {
@@ -56,20 +65,16 @@ function mark({ findings }: Evaluation, { patched, changes, additions }: Progres
 }
 
 export async function mutate(evaluation: Evaluation, rules: readonly MutatingRule[]): Promise<Mutation> {
-  const { object, policies, attributes, exemption } = evaluation;
+  const { object, attributes } = evaluation;
   // When the API server calls again after another webhook's change, the first call's markers must stay.
   const progress: Progress = { patched: { object, patch: [] }, changes: [], additions: additionsTo(object, rules) };
   for (const rule of rules) {
-    const mode = policies.modeOf(rule);
-    if (mode === 'off') continue;
+    const run = runOf(evaluation, rule);
+    if (!run || rule.applies?.(progress.patched.object, attributes) === false) continue;
     try {
-      const result = exemption ? { reason: exemption } : await rule.mutate(progress.patched.object, attributes);
-      if (result.edits?.length) take(evaluation, progress, [rule, mode], result);
-      else if (result.reason)
-        addFinding(evaluation, { rule: rule.id, mode, outcome: 'skipped', reason: result.reason });
-      addViolations(evaluation, rule, mode, result.violations ?? []);
+      await runRule(run, rule, progress);
     } catch (error) {
-      addError(evaluation, rule, mode, error);
+      addError(run, error);
     }
   }
   return mark(evaluation, progress);

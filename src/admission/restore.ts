@@ -5,13 +5,17 @@ import { isDeepStrictEqual } from 'node:util';
 import { at, type JsonObject } from '../kube/json.ts';
 import type { Edit, MutatingRule, MutationResult, Update } from '../policy/rule.ts';
 import type { Change } from './decision.ts';
-import { addError, addFinding, type Evaluation, type Mutation, NO_MUTATION } from './findings.ts';
+import { addError, addFinding, type Evaluation, type Mutation, NO_MUTATION, type RuleRun } from './findings.ts';
 import { additionsTo, findEdits, isMarked, markersFor, markersOn, withMarkers } from './markers.ts';
 import type { Patched } from './patch.ts';
 import { applyResult, isUnset } from './rule-edits.ts';
 
 /** Stands in for a rule's id in the record of an update that got back only its markers. */
 const MARKERS = 'markers';
+
+function enforced(evaluation: Evaluation, id: string): RuleRun {
+  return { id, evaluation, mode: 'enforce', isGiven: true };
+}
 
 /** Returns what to put back, and the earlier edits that are ours from now on. */
 async function resultOf(evaluation: Evaluation, rule: MutatingRule, update: Update): Promise<[MutationResult, Edit[]]> {
@@ -21,7 +25,7 @@ async function resultOf(evaluation: Evaluation, rule: MutatingRule, update: Upda
     const result = await rule.restore?.(update, evaluation.attributes);
     if (result) return [result, result.withdrawn ? (result.edits ?? []) : unmoved];
   } catch (error) {
-    addError(evaluation, rule, 'enforce', error);
+    addError(enforced(evaluation, rule.id), error);
     return [{}, unmoved];
   }
   const lost = unmoved.filter(({ path }) => isUnset(rule, path, at(object, path)));
@@ -34,7 +38,7 @@ function addRestored(
   rule: string,
   reason = 'the update dropped what this rule had added',
 ): void {
-  addFinding(evaluation, { rule, mode: 'enforce', outcome: 'mutated', reason });
+  addFinding(enforced(evaluation, rule), { outcome: 'mutated', reason });
 }
 
 export async function restore(

@@ -3,7 +3,7 @@
 import { inspect } from 'node:util';
 import { at, type JsonObject } from '../kube/json.ts';
 import type { ValidatingRule, Violation } from '../policy/rule.ts';
-import { addError, addFinding, addViolations, type Evaluation } from './findings.ts';
+import { addError, addFinding, addViolations, type Evaluation, runOf } from './findings.ts';
 
 // The API server allows nesting that overflows `JSON.stringify`, and a rule that throws fails open.
 const WHOLE_VALUE = { depth: 16, maxArrayLength: null, maxStringLength: null, sorted: true };
@@ -21,7 +21,7 @@ async function newViolations(
   stored?: JsonObject,
 ): Promise<Violation[]> {
   const violations = await rule.validate(object, attributes);
-  if (!stored || !violations.length) return violations;
+  if (!stored || !violations.length || rule.ratchets) return violations;
   const counts = new Map<string, number>();
   const count = (key: string, step: number): number => counts.set(key, (counts.get(key) ?? 0) + step).get(key) ?? 0;
   // A status is validated against the spec, but an edit of the spec must not answer for the status that it found.
@@ -39,18 +39,18 @@ export async function validate(
   stored: JsonObject | undefined,
   rules: readonly ValidatingRule[],
 ): Promise<void> {
-  const { policies, exemption } = evaluation;
+  const { exemption } = evaluation;
   for (const rule of rules) {
-    const mode = policies.modeOf(rule);
-    if (mode === 'off') continue;
+    const run = runOf(evaluation, rule);
+    if (!run) continue;
     try {
-      if (!exemption) addViolations(evaluation, rule, mode, await newViolations(rule, evaluation, stored));
+      if (!exemption) addViolations(run, await newViolations(rule, evaluation, stored));
       // An exempt update is recorded only when the exemption made a difference, or each status write would be.
       else if (!stored || (await newViolations(rule, evaluation, stored)).length) {
-        addFinding(evaluation, { rule: rule.id, mode, outcome: 'skipped', reason: exemption });
+        addFinding(run, { outcome: 'skipped', reason: exemption });
       }
     } catch (error) {
-      addError(evaluation, rule, mode, error);
+      addError(run, error);
     }
   }
 }

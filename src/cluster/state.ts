@@ -3,7 +3,7 @@
 import {
   type ClusterState,
   type Lookup,
-  namespaceDefaults,
+  namespaceInfo,
   type ObjectRef,
   type Requester,
   runtimeClassDefaults,
@@ -37,7 +37,7 @@ export async function clusterState(source: ClusterSource, fixed?: ClusterVersion
     source.list(NODE, nodeInfo, () => {
       derived = undefined;
     }),
-    source.list(NAMESPACE, namespaceDefaults),
+    source.list(NAMESPACE, namespaceInfo),
     source.list(RUNTIME_CLASS, runtimeClassDefaults),
   ]);
 

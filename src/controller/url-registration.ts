@@ -1,9 +1,11 @@
 // For a webhook that runs outside the cluster. Inside one, the chart owns the configurations.
 
 import { type Api, hasStatus } from '../cluster/api.ts';
+import { serverVersion } from '../cluster/discovery.ts';
 import { at, listAt } from '../kube/json.ts';
+import { hasRelease } from '../kube/version.ts';
 import { PHASES } from '../policy/rule.ts';
-import { type WebhookEntry, webhookManifests } from '../policy/webhook-entries.ts';
+import { MATCH_CONDITIONS_SINCE, type WebhookEntry, webhookManifests } from '../policy/webhook-entries.ts';
 import { type ClientAccess, clientConfigFor, readConfigurations } from './configurations.ts';
 import { CONFIGURATION_KINDS, configurationsPath, NAME } from './installation.ts';
 
@@ -25,9 +27,13 @@ export async function registerUrl(
   access: ClientAccess,
   entries: readonly WebhookEntry[],
 ): Promise<void> {
+  const withConditions = hasRelease(await serverVersion(api), MATCH_CONDITIONS_SINCE);
   for (const phase of PHASES) {
     const clientConfig = clientConfigFor(phase, address, access);
-    const webhooks = webhookManifests(entries, phase, address.namespace).map((entry) => ({ ...entry, clientConfig }));
+    const webhooks = webhookManifests(entries, phase, address.namespace, withConditions).map((entry) => ({
+      ...entry,
+      clientConfig,
+    }));
     const kind = CONFIGURATION_KINDS[phase];
     await api.call('PATCH', `${configurationsPath(phase)}/${NAME}`, {
       query: { fieldManager: NAME, force: 'true' },

@@ -21,16 +21,20 @@ function mismatches(phase: Phase, installed: Installed): string[] {
   const configuration = installed.configurations.find((each) => each.phase === phase);
   if (!configuration) return [`the ${CONFIGURATION_KINDS[phase]} ${NAME} is missing`];
   const found = new Map(listAt(configuration.object, ['webhooks']).map((each) => [textAt(each, ['name']), each]));
+  // The plain manifests have no matchConditions, so that they install on any version.
+  const withConditions = [...found.values()].some((each) => at(each, ['matchConditions']));
   const callers = entriesOf(configuration, installed).map(({ name }) => name);
-  const problems = webhookManifests(installed.policies.webhooks, phase, installed.namespace).flatMap((wanted) => {
-    const name = String(wanted.name);
-    const entry = found.get(name);
-    found.delete(name);
-    if (!entry) return `${name} is missing`;
-    if (!callers.includes(name)) return `${name} calls something else`;
-    const fields = Object.keys(wanted).filter((field) => !satisfies(entry, wanted, field));
-    return fields.length ? `${name} differs in ${fields.join(', ')}` : [];
-  });
+  const problems = webhookManifests(installed.policies.webhooks, phase, installed.namespace, withConditions).flatMap(
+    (wanted) => {
+      const name = String(wanted.name);
+      const entry = found.get(name);
+      found.delete(name);
+      if (!entry) return `${name} is missing`;
+      if (!callers.includes(name)) return `${name} calls something else`;
+      const fields = Object.keys(wanted).filter((field) => !satisfies(entry, wanted, field));
+      return fields.length ? `${name} differs in ${fields.join(', ')}` : [];
+    },
+  );
   return [...problems, ...[...found.keys()].map((name) => `${name} is not called for by the settings`)];
 }
 

@@ -1,6 +1,8 @@
 import { at, type Json, type JsonObject } from './json.ts';
+import { without, withValue } from './json-edit.ts';
 import type { GroupKind } from './kinds.ts';
-import { annotationOf } from './metadata.ts';
+import { MANAGED_FIELDS } from './managed-fields.ts';
+import { annotationOf, LABELS, NAMESPACE_NAME_LABEL, nameOf } from './metadata.ts';
 import type { NodeIndex } from './node-index.ts';
 import { equals, labelRequirements, type Requirement } from './selectors.ts';
 import { type Toleration, tolerationsOf } from './taints.ts';
@@ -10,6 +12,10 @@ import type { ClusterVersion } from './version.ts';
 export interface PodDefaults {
   requirements: Requirement[];
   tolerations: Toleration[];
+}
+
+export interface NamespaceInfo extends PodDefaults {
+  object: JsonObject;
 }
 
 export interface User {
@@ -41,7 +47,7 @@ export interface ClusterState {
   version(): ClusterVersion;
   nodes(): NodeIndex;
   /** Absent when the namespace should exist but is not known yet. */
-  namespace(name: string): Promise<PodDefaults | undefined>;
+  namespace(name: string): Promise<NamespaceInfo | undefined>;
   runtimeClass(name: string): PodDefaults | undefined;
   owner(query: ObjectRef, requester: Requester): Promise<Lookup>;
   mayUpdateFinalizers(owner: ObjectRef, requester: Requester): Promise<boolean>;
@@ -55,11 +61,13 @@ export class ForbiddenLookup extends LookupError {}
 
 const NAMESPACE_SELECTORS = ['scheduler.alpha.kubernetes.io/node-selector', 'openshift.io/node-selector'];
 
-export function namespaceDefaults(namespace: Json | undefined): PodDefaults {
+export function namespaceInfo(namespace: JsonObject): NamespaceInfo {
   const requirements = NAMESPACE_SELECTORS.flatMap((key) => annotationOf(namespace, key)?.split(',') ?? [])
     .map((pair) => pair.split('=').map((part) => part.trim()))
     .flatMap(([key, value = '']) => (key ? [equals(key, value)] : []));
-  return { requirements, tolerations: [] };
+  // The API server gives every namespace this label, but one from a file may lack it.
+  const named = withValue(namespace, [...LABELS, NAMESPACE_NAME_LABEL], nameOf(namespace) ?? '') ?? namespace;
+  return { requirements, tolerations: [], object: without(named, MANAGED_FIELDS) };
 }
 
 export function runtimeClassDefaults(runtimeClass: Json): PodDefaults {

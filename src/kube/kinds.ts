@@ -15,6 +15,7 @@ export interface Resource extends GroupKind {
 
 /** Where the plural of a kind is not known, Kubernetes' own clients guess it in this way. */
 export function guessPlural(kind: string): string {
+  if (kind === 'Endpoints') return 'endpoints';
   return `${kind.toLowerCase().replace(/(s|x|z|ch|sh)$/, '$1e')}s`.replace(/([^aeiou])ys$/, '$1ies');
 }
 

@@ -12,8 +12,12 @@ const texts = z.array(text, { error: 'expected a list of strings' });
 const requestSchema = z.object(
   {
     uid: text.min(1, 'expected a string that is not empty'),
-    kind: z.object({ group: text.default(''), kind: text }, anObject),
-    resource: z.object({ resource: text }, anObject).nullish(),
+    kind: z.object({ group: text.default(''), version: text.optional(), kind: text }, anObject),
+    resource: z.object({ group: text.default(''), version: text.optional(), resource: text }, anObject).nullish(),
+    requestKind: object,
+    requestResource: object,
+    requestSubResource: text.optional(),
+    options: object,
     subResource: text.optional(),
     name: text.optional(),
     namespace: text.optional(),

@@ -7,16 +7,14 @@ import { sourceOf } from './source.ts';
 import { fileError, readTextFile } from './text-file.ts';
 
 /** A file itself, or the manifests in a folder. Links to folders inside it are not followed, since they may loop. */
-export function filesIn(path: string, recursive = false, isExcluded = (_path: string): boolean => false): string[] {
+export function filesIn(path: string, recursive = false): string[] {
   try {
-    if (!statSync(path).isDirectory()) return isExcluded(path) ? [] : [path];
+    if (!statSync(path).isDirectory()) return [path];
     return readdirSync(path, { withFileTypes: true })
       .sort((a, b) => (a.name < b.name ? -1 : 1))
       .flatMap((entry) => {
-        const inner = join(path, entry.name);
-        if (isExcluded(inner)) return [];
-        if (entry.isDirectory()) return recursive ? filesIn(inner, true, isExcluded) : [];
-        return /\.(ya?ml|json)$/.test(entry.name) ? [inner] : [];
+        if (entry.isDirectory()) return recursive ? filesIn(join(path, entry.name), true) : [];
+        return /\.(ya?ml|json)$/.test(entry.name) ? [join(path, entry.name)] : [];
       });
   } catch (error) {
     throw fileError(path, error);

@@ -1,19 +1,27 @@
 // The one value that says what the product does. Everything that needs to know a rule or a kind asks it.
 
-import { createHash } from 'node:crypto';
 import { globMatcher } from '../kube/glob.ts';
-import { type GroupKind, guessPlural, parseGroupKind, resourceName, sameKind } from '../kube/kinds.ts';
+import { type GroupKind, guessPlural, parseGroupKind, type Resource, resourceName, sameKind } from '../kube/kinds.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
 import { BUILTIN_RULES } from './builtin/index.ts';
+import { compileOverride, hasExpired, names, type OverrideRef, type OverrideSubject } from './overrides.ts';
 import type { Match, Mode, Phase, Rule, Settings, Target } from './rule.ts';
-import { type GivenSettings, withDefaults } from './settings.ts';
-import { selects, type WebhookEntry, webhookEntriesOf } from './webhook-entries.ts';
+import { type GivenSettings, givenMode, hashOf, withDefaults } from './settings.ts';
+import { selects, type WebhookEntry, webhookEntriesOf, whenOff } from './webhook-entries.ts';
 
 export interface CompileOptions {
   /** In the order that they run. Default: the built-in rules. */
   rules?: readonly Rule[];
   /** Refuse, rather than admit, when a rule cannot answer. */
   failClosed?: boolean;
+}
+
+/** A rule's mode for one request, and where it comes from. */
+export interface RuleMode {
+  mode: Mode;
+  /** The settings give the mode, so it also holds for violations that name their own. */
+  isGiven: boolean;
+  override?: OverrideRef;
 }
 
 export interface PolicySet extends Required<CompileOptions> {
@@ -27,7 +35,16 @@ export interface PolicySet extends Required<CompileOptions> {
   /** Returns undefined if no rule applies to the kind. */
   targetOf(request: Pick<AdmissionRequest, 'kind' | 'resource'>): Target | undefined;
   rulesFor<P extends Phase>(phase: P, request: AdmissionRequest): Extract<Rule, { phase: P }>[];
+  /** The mode where no override fits. */
   modeOf(rule: Rule): Mode;
+  modeFor(rule: Rule, subject: OverrideSubject): RuleMode;
+  /** Whether the rule is on for anyone. */
+  isOn(rule: Rule): boolean;
+  /** Whether `modeFor` needs the namespace's labels. */
+  needsNamespaceLabels: boolean;
+  expiredOverrides(now: number): OverrideRef[];
+  /** What the rules that are on must be allowed to `get`. */
+  reads: readonly Resource[];
   /** Why no rule applies to a request, if that is so. */
   exemption(namespace: string | undefined, username: string | undefined): string | undefined;
   /** The same answer that the API server would give if we were down. */
@@ -43,22 +60,33 @@ function exemptions(what: string, patterns: readonly string[]): (name: string | 
 }
 
 export function compile(given: GivenSettings = {}, options: CompileOptions = {}): PolicySet {
-  const { rules = BUILTIN_RULES, failClosed = false } = options;
-  const settings = withDefaults(given, rules);
+  const { rules: listed = BUILTIN_RULES, failClosed = false } = options;
+  const settings = withDefaults(given, listed);
+  const rules = listed.map(
+    (rule): Rule => ({
+      ...rule,
+      match: [...rule.match, ...(rule.configuredMatch?.(settings) ?? [])],
+    }),
+  );
+  const overrides = (settings.overrides ?? []).map(compileOverride);
   const modeOf = (rule: Rule): Mode => settings.rules[rule.id] ?? rule.defaultMode;
+  const isOn = (rule: Rule): boolean =>
+    modeOf(rule) !== 'off' || (settings.overrides ?? []).some((each) => each.mode !== 'off' && names(each, rule));
   const entries = webhookEntriesOf(rules, failClosed);
-  const targets = [
-    ...new Map(entries.flatMap((entry) => entry.targets).map((each) => [resourceName(each), each])).values(),
-  ];
+  const allTargets = entries.flatMap((entry) => entry.targets);
+  // The first of each resource, since the built-in rules know its kind and scope.
+  const targets = [...new Set(allTargets)].filter(
+    (target) => allTargets.find((each) => resourceName(each) === resourceName(target)) === target,
+  );
   const exemptNamespace = exemptions('namespace', settings.exempt.namespaces);
   const exemptUser = exemptions('user', settings.exempt.users);
 
+  const byResource = new Map(targets.map((target) => [resourceName(target), target]));
   const targetOf: PolicySet['targetOf'] = ({ kind, resource }) =>
-    targets.find((each) => sameKind(each, kind)) ??
-    targets.find(
-      (each) =>
-        !each.kind && each.group === kind.group && each.plural === (resource?.resource ?? guessPlural(kind.kind)),
-    );
+    resource
+      ? byResource.get(resourceName({ group: resource.group, plural: resource.resource }))
+      : (targets.find((each) => sameKind(each, kind)) ??
+        byResource.get(resourceName({ group: kind.group, plural: guessPlural(kind.kind) })));
 
   function covering(request: AdmissionRequest): (match: Match) => boolean {
     const target = targetOf(request);
@@ -72,10 +100,9 @@ export function compile(given: GivenSettings = {}, options: CompileOptions = {})
     rules,
     failClosed,
     settings,
-    hash: createHash('sha256').update(JSON.stringify(settings)).digest('hex').slice(0, 8),
+    hash: hashOf(settings),
     ownerKinds: settings.owners.kinds.map(parseGroupKind),
-    // A mutating entry stays when its rules are off, since updates must still get back what was once added.
-    webhooks: entries.filter((entry) => entry.phase === 'mutate' || entry.rules.some((rule) => modeOf(rule) !== 'off')),
+    webhooks: entries.flatMap((entry) => (entry.rules.some(isOn) ? entry : (whenOff(entry) ?? []))),
     targets,
     targetOf,
     rulesFor<P extends Phase>(phase: P, request: AdmissionRequest) {
@@ -85,6 +112,15 @@ export function compile(given: GivenSettings = {}, options: CompileOptions = {})
       );
     },
     modeOf,
+    modeFor(rule, subject) {
+      const override = overrides.find(({ fits }) => fits(rule, subject));
+      if (override) return { mode: override.mode, isGiven: true, override: override.ref };
+      return { mode: modeOf(rule), isGiven: givenMode(given, rule.id) !== undefined };
+    },
+    isOn,
+    needsNamespaceLabels: (settings.overrides ?? []).some(({ namespaceLabels }) => namespaceLabels),
+    expiredOverrides: (now) => overrides.map(({ ref }) => ref).filter((ref) => hasExpired(ref, now)),
+    reads: [...new Set(rules.filter(isOn).flatMap(({ reads = [] }) => reads))],
     exemption: (namespace, username) => exemptNamespace(namespace) ?? exemptUser(username),
     refusesOnFailure: (phase, request) =>
       entries.filter(covering(request)).some((entry) => entry.phase === phase && entry.failurePolicy === 'Fail'),

@@ -9,12 +9,28 @@ import type { Requirement } from '../kube/selectors.ts';
 export const MODES = ['enforce', 'warn', 'audit', 'off'] as const;
 export type Mode = (typeof MODES)[number];
 
+/** Another mode for some requests. All of the fields that are given must fit. */
+export type Override = {
+  rules?: string[];
+  namespaces?: string[];
+  namespaceLabels?: Record<string, string>;
+  users?: string[];
+  groups?: string[];
+  mode: Mode;
+  until?: string;
+  reason?: string;
+};
+
 /** The settings, with every default filled in. */
 export interface Settings {
+  clusterName?: string;
   defaultOs: string;
   rules: Record<string, Mode>;
   exempt: { namespaces: string[]; users: string[] };
-  owners: { kinds: string[] };
+  overrides?: Override[];
+  owners: { kinds: string[]; children?: { apiVersion: string; kind: string; resource: string }[] };
+  /** The hash of the rules that came from files. */
+  policies?: string;
 }
 
 /** A resource that a rule applies to. A rule that is written by resource name may not know its kind or scope. */
@@ -31,6 +47,17 @@ export interface Match {
   /** On the label that holds a namespace's name. */
   namespaceSelector?: Requirement;
   objectSelector?: Requirement;
+  /** For targets whose own scope is not known. */
+  scope?: 'Namespaced' | 'Cluster';
+  createOnly?: boolean;
+  /** CEL that spares a mutating rule the creates on which it has nothing to do. Older API servers ignore it. */
+  onCreate?: string;
+  /** CEL for the updates that a mutating rule sees besides those of objects that we once changed. */
+  onUpdate?: string;
+  /** Left out on an API server without `matchConditions`, where it would select far too much. */
+  needsConditions?: boolean;
+  /** A mutating entry stays while its rules are off, to restore what they once added, unless this is set. */
+  onlyWhileOn?: boolean;
 }
 
 /** What a rule may know of a request. */
@@ -58,6 +85,12 @@ export interface Violation {
   message: string;
   /** All that the verdict depends on, which the ratchet compares. Default: the value of `field`. */
   value?: Json;
+  /** Replaces the rule's default mode. One that the settings give comes first. */
+  mode?: Mode;
+  /** The reason of the refusal. Default: `Forbidden`. */
+  reason?: 'Invalid' | 'Forbidden' | 'Unauthorized' | 'RequestEntityTooLarge';
+  /** What to record in place of a message that may quote any value. Only the writer sees `message`. */
+  recorded?: string;
 }
 
 export interface MutationResult {
@@ -87,7 +120,15 @@ interface RuleBase {
   id: string;
   description: string;
   match: readonly Match[];
+  /** More matches, which the settings ask for. */
+  configuredMatch?(settings: Settings): Match[];
   defaultMode: Mode;
+  /** Identifies a rule that came from a file. It counts in the hash of the settings. */
+  hash?: string;
+  /** What the webhook must be allowed to `get` while the rule is on, besides owners. */
+  reads?: readonly Resource[];
+  /** What `scan` cannot know, so that it leaves the rule out. */
+  needs?: readonly ('requester' | 'oldObject')[];
   /** What `scan` advises for a stored object. `unfilled` tells a missing edit from a violation. */
   remedy?: string | ((object: JsonObject, unfilled: boolean) => string);
   /** Fields of other objects that the rule copies, and whose values differ in each cluster, as a uid does. */
@@ -107,6 +148,8 @@ export interface MutatingRule extends RuleBase {
   atomicFields?: readonly Path[];
   /** An object that this rule changes, which `doctor` sends as a dry run. */
   probe?: JsonObject;
+  /** False for an object that is none of the rule's business, so that not even an exemption is recorded. */
+  applies?(object: JsonObject, attributes: Attributes): boolean;
   mutate(object: JsonObject, attributes: Attributes): MutationResult | Promise<MutationResult>;
   /** Replaces the engine's way of restoring, unless it returns undefined. */
   restore?(update: Update, attributes: Attributes): Promise<MutationResult | undefined>;
@@ -114,6 +157,8 @@ export interface MutatingRule extends RuleBase {
 
 export interface ValidatingRule extends RuleBase {
   phase: 'validate';
+  /** The rule excuses what the stored object had by itself. */
+  ratchets?: boolean;
   validate(object: JsonObject, attributes: Attributes): Violation[] | Promise<Violation[]>;
 }
 

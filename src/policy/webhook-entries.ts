@@ -1,19 +1,36 @@
 // Which writes the API server sends us, derived from the rules, and what it does when we cannot answer.
 
 import { at, type JsonObject } from '../kube/json.ts';
-import { apiVersionOf } from '../kube/kinds.ts';
-import { LABELS, NAMESPACE_NAME_LABEL } from '../kube/metadata.ts';
+import { ADDED, LABELS, MUTATED_BY, NAMESPACE_NAME_LABEL } from '../kube/metadata.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
 import { meets, type Requirement } from '../kube/selectors.ts';
-import type { Match, Phase, Rule, Target } from './rule.ts';
+import type { Match, Phase, Rule } from './rule.ts';
 
 export const TIMEOUT_SECONDS = 3;
+/** The release from which the API server has `matchConditions` by default. */
+export const MATCH_CONDITIONS_SINCE = 28;
 
 /** One entry of a webhook configuration. */
 export interface WebhookEntry extends Match {
   phase: Phase;
   failurePolicy: 'Fail' | 'Ignore';
   rules: Rule[];
+  /** All of its rules are off, and it only gives updates back what they once added. */
+  restoresOnly?: boolean;
+}
+
+/** Splits namespaced writes in two, so that nothing that a cluster needs in order to start can be refused. */
+export function sparingKubeSystem(match: Match): Match[] {
+  const system = { key: NAMESPACE_NAME_LABEL, values: ['kube-system'] };
+  return [
+    { ...match, namespaceSelector: { ...system, operator: 'NotIn' } },
+    {
+      ...match,
+      name: `system-${match.name}`,
+      namespaceSelector: { ...system, operator: 'In' },
+      failurePolicy: 'Ignore',
+    },
+  ];
 }
 
 export function webhookEntriesOf(rules: readonly Rule[], failClosed: boolean): WebhookEntry[] {
@@ -30,31 +47,51 @@ export function webhookEntriesOf(rules: readonly Rule[], failClosed: boolean): W
   return [...entries.values()];
 }
 
-/** Whether a match's selectors let a request through. */
+/** What is left of an entry while all of its rules are off. */
+export function whenOff(entry: WebhookEntry): WebhookEntry | undefined {
+  return entry.phase === 'mutate' && !entry.onlyWhileOn ? { ...entry, restoresOnly: true } : undefined;
+}
+
+/** Whether a match's scope and selectors let a request through. */
 export function selects(
-  { namespaceSelector, objectSelector }: Match,
+  { scope, namespaceSelector, objectSelector }: Match,
   { namespace, object }: AdmissionRequest,
 ): boolean {
+  if (scope && (scope === 'Namespaced') !== Boolean(namespace)) return false;
   if (namespaceSelector && !meets(namespaceSelector, namespace)) return false;
   return !objectSelector || meets(objectSelector, at(object, [...LABELS, objectSelector.key]));
 }
 
-function resourceRules({ targets, subresource }: WebhookEntry): JsonObject[] {
-  const groups = new Map<string, Target[]>();
-  for (const target of targets) {
-    const key = `${apiVersionOf(target)} ${target.namespaced}`;
-    groups.set(key, [...(groups.get(key) ?? []), target]);
-  }
-  return [...groups.values()].map((alike) => {
-    const { group, version, namespaced } = alike[0] as Target;
-    return {
-      apiGroups: [group],
-      apiVersions: [version],
-      resources: [...new Set(alike.map(({ plural }) => (subresource ? `${plural}/${subresource}` : plural)))],
-      operations: subresource ? ['UPDATE'] : ['CREATE', 'UPDATE'],
-      scope: namespaced === undefined ? '*' : namespaced ? 'Namespaced' : 'Cluster',
-    };
-  });
+/** A CEL expression that is true if `object` or `oldObject` has one of these annotations. */
+export function hasAnnotation(variable: string, ...keys: string[]): string {
+  const annotations = `${variable}.metadata.annotations`;
+  return `has(${annotations}) && (${keys.map((key) => `'${key}' in ${annotations}`).join(' || ')})`;
+}
+
+/** An update matters only if we once changed the object. A new object with our markers always gets a second look. */
+function conditionOf({ phase, onCreate, onUpdate, restoresOnly }: WebhookEntry): string | undefined {
+  if (phase !== 'mutate') return undefined;
+  const marked = (variable: string): string => hasAnnotation(variable, MUTATED_BY, ADDED);
+  const updates = onUpdate && !restoresOnly ? `${marked('oldObject')} || ${onUpdate}` : marked('oldObject');
+  const creates = onCreate ? `${marked('object')} || ${onCreate}` : 'true';
+  return `oldObject == null ? (${creates}) : (${updates})`;
+}
+
+function operationsOf({ subresource, restoresOnly, createOnly }: WebhookEntry): string[] {
+  if (subresource || restoresOnly) return ['UPDATE'];
+  return createOnly ? ['CREATE'] : ['CREATE', 'UPDATE'];
+}
+
+function resourceRules(entry: WebhookEntry): JsonObject[] {
+  const { targets, subresource, scope = '*' } = entry;
+  const rules = targets.map(({ group, version, plural, namespaced }) => ({
+    apiGroups: [group],
+    apiVersions: [version],
+    resources: [subresource ? `${plural}/${subresource}` : plural],
+    operations: operationsOf(entry),
+    scope: namespaced === undefined ? scope : namespaced ? 'Namespaced' : 'Cluster',
+  }));
+  return [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()];
 }
 
 function selectorOf(...requirements: (Requirement | undefined)[]): JsonObject {
@@ -65,14 +102,16 @@ function selectorOf(...requirements: (Requirement | undefined)[]): JsonObject {
 }
 
 /** An entry as the API server takes it, but for `clientConfig`. The webhook's own namespace is always left out. */
-export function webhookManifest(entry: WebhookEntry, ownNamespace: string): JsonObject {
+export function webhookManifest(entry: WebhookEntry, ownNamespace: string, withConditions = false): JsonObject {
   const notOurs = { key: NAMESPACE_NAME_LABEL, operator: 'NotIn', values: [ownNamespace] };
+  const expression = withConditions && conditionOf(entry);
   return {
     name: entry.name,
     admissionReviewVersions: ['v1'],
     rules: resourceRules(entry),
     namespaceSelector: selectorOf(notOurs, entry.namespaceSelector),
     ...(entry.objectSelector && { objectSelector: selectorOf(entry.objectSelector) }),
+    ...(expression && { matchConditions: [{ name: 'has-work', expression }] }),
     failurePolicy: entry.failurePolicy,
     matchPolicy: 'Equivalent',
     sideEffects: 'None',
@@ -81,6 +120,13 @@ export function webhookManifest(entry: WebhookEntry, ownNamespace: string): Json
   };
 }
 
-export function webhookManifests(entries: readonly WebhookEntry[], phase: Phase, ownNamespace: string): JsonObject[] {
-  return entries.filter((entry) => entry.phase === phase).map((entry) => webhookManifest(entry, ownNamespace));
+export function webhookManifests(
+  entries: readonly WebhookEntry[],
+  phase: Phase,
+  ownNamespace: string,
+  withConditions = false,
+): JsonObject[] {
+  return entries
+    .filter((entry) => entry.phase === phase && (withConditions || !entry.needsConditions))
+    .map((entry) => webhookManifest(entry, ownNamespace, withConditions));
 }

@@ -52,11 +52,15 @@ function traceOf(error: unknown): string {
 export function createAdmissionApp(options: AdmissionAppOptions): Express {
   const { cluster, trail, metrics, log } = options;
   const readBody = createBodyReader();
+  let expected = options.policies();
+  metrics.expect(expected);
   const notFound = new HttpError(404, 'not found');
 
   async function decide(phase: Phase, incoming: Request, response: Response): Promise<Answer> {
     const request = readReview(await readBody(incoming, response));
     const policies = options.policies();
+    if (policies !== expected) metrics.expect(policies);
+    expected = policies;
     const decision = await admit(phase, request, { policies, cluster, timeoutMs: timeoutMsOf(incoming.url) });
     for (const { rule, error } of decision.crashes) log.error({ rule, trace: traceOf(error) }, 'a rule crashed');
 

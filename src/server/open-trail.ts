@@ -1,15 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { createTrail, type Trail, type TrailOptions } from '../audit/trail.ts';
+import { createTrail, type Trail } from '../audit/trail.ts';
 import { openSinks, type SinkInputs } from './audit-sinks.ts';
 import type { ServeOptions } from './options.ts';
 
-export async function openTrail(
-  flags: ServeOptions,
-  inputs: SinkInputs,
-  run: Pick<TrailOptions, 'signer' | 'clusterName' | 'now'>,
-): Promise<Trail> {
+export async function openTrail(flags: ServeOptions, inputs: SinkInputs): Promise<Trail> {
   const { flushDrops, ...sinks } = await openSinks(flags, inputs);
-  const trail = createTrail({ instance: `${hostname()}/${randomBytes(4).toString('hex')}`, ...sinks, ...run });
+  const trail = createTrail({ instance: `${hostname()}/${randomBytes(4).toString('hex')}`, ...sinks });
   return { ...trail, close: () => trail.close().then(flushDrops) };
 }

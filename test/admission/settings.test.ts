@@ -24,6 +24,26 @@ test.each([
   ],
   ['owners:\n  kinds: [cronjobs.batch]', 'usher.yaml:2: owners.kinds.0 is "cronjobs.batch"; expected Kind.group'],
   ['owners:\n  kinds: [Secret]', 'a Secret cannot be an owner'],
+  ['owners:\n  kinds: [SECRET]', 'a Secret cannot be an owner'],
+  [
+    'owners:\n  children:\n    - {apiVersion: v1, kind: Other, resource: secrets}',
+    'usher.yaml:3: owners.children.0 is an object; a Secret cannot',
+  ],
+  [
+    'overrides:\n  - rules: [job-os]\n    mode: audit',
+    'usher.yaml:2: overrides.0.rules.0 is "job-os"; expected one of job-os-label',
+  ],
+  [
+    'overrides:\n  - namespace: [a]\n    mode: audit',
+    'usher.yaml:2: unknown key "overrides.0.namespace"; expected one of rules, namespaces',
+  ],
+  ['overrides:\n  - namespaces: []\n    mode: audit', 'expected at least one entry'],
+  [
+    'overrides:\n  - until: 31.03.2027\n    mode: audit',
+    'usher.yaml:2: overrides.0.until is "31.03.2027"; expected a date',
+  ],
+  ['overrides:\n  - until: 2027-02-30\n    mode: audit', 'expected a date'],
+  ['overrides:\n  - users: [jane]', 'overrides.0.mode is absent; expected enforce'],
   ['defaultOs: linux\ndefaultOs: windows', 'usher.yaml:2: '],
   ['defaultOs: linux\n---\nrules: {}', 'usher.yaml:2: a second document'],
   ['- a', 'usher.yaml:1: the file: expected a map'],

@@ -30,7 +30,12 @@ describe.skipIf(!helmProgram())('the chart', () => {
     expect(compile(settings).hash).toBe(compile(parseSettings(JSON.stringify(values.settings), 'the values')).hash);
     const clientConfig = { service: { name: 'kube-usher', namespace, port: 10250 } };
     for (const phase of PHASES) {
-      const wanted = webhookManifests(compile(settings, { failClosed: values.failClosed }).webhooks, phase, namespace);
+      const wanted = webhookManifests(
+        compile(settings, { failClosed: values.failClosed }).webhooks,
+        phase,
+        namespace,
+        true,
+      );
       expect(find(CONFIGURATION_KINDS[phase]).webhooks).toEqual(wanted.map((entry) => ({ ...entry, clientConfig })));
     }
     expect(find('Deployment').metadata.namespace).toBe(namespace);
@@ -66,7 +71,7 @@ describe.skipIf(!helmProgram())('the chart', () => {
     });
     expect([find('Secret', 'kube-usher-tls'), find('Role').rules[0].resourceNames]).toEqual([
       undefined,
-      ['kube-usher-token'],
+      ['kube-usher-token', 'kube-usher-signing-key', 'kube-usher-keyring'],
     ]);
   });
 

@@ -70,3 +70,4 @@ defaultOwnerKinds:
   - RuntimeTaskGroup.operator.kubeadm.x-k8s.io
   - NodeGroup.deckhouse.io
   - CronJob.batch
+reads: {}

@@ -10,9 +10,14 @@ defaultModes:
   job-status: "off"
   taskgroup-spec: enforce
   operation-spec: enforce
+conditionsSince: 1.28-0
 configurations:
   MutatingWebhookConfiguration:
-    - failClosedPolicy: Fail
+    - onlyFor:
+        - job-os-label
+        - job-selector-labels
+        - owner-reference
+      failClosedPolicy: Fail
       entry:
         name: jobs.mutate.kube-usher.io
         admissionReviewVersions:
@@ -38,12 +43,51 @@ configurations:
               operator: NotIn
               values:
                 - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None
         timeoutSeconds: 3
         reinvocationPolicy: IfNeeded
-    - failClosedPolicy: Ignore
+      whenOff:
+        name: jobs.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - batch
+            apiVersions:
+              - v1
+            resources:
+              - jobs
+            operations:
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - job-os-label
+        - job-selector-labels
+        - owner-reference
+      failClosedPolicy: Ignore
       entry:
         name: system-jobs.mutate.kube-usher.io
         admissionReviewVersions:
@@ -69,12 +113,51 @@ configurations:
               operator: In
               values:
                 - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None
         timeoutSeconds: 3
         reinvocationPolicy: IfNeeded
-    - failClosedPolicy: Fail
+      whenOff:
+        name: system-jobs.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - batch
+            apiVersions:
+              - v1
+            resources:
+              - jobs
+            operations:
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: In
+              values:
+                - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - owner-reference
+        - taskgroup-labels
+        - taskgroup-node-selector
+      failClosedPolicy: Fail
       entry:
         name: operator-taskgroups.mutate.kube-usher.io
         admissionReviewVersions:
@@ -86,6 +169,15 @@ configurations:
               - v1alpha1
             resources:
               - taskgroups
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Cluster
+          - apiGroups:
+              - operator.kubeadm.x-k8s.io
+            apiVersions:
+              - v1alpha1
+            resources:
               - runtimetaskgroups
             operations:
               - CREATE
@@ -101,12 +193,60 @@ configurations:
           matchExpressions:
             - key: operator.kubeadm.x-k8s.io/uid
               operator: Exists
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None
         timeoutSeconds: 3
         reinvocationPolicy: IfNeeded
-    - failClosedPolicy: Fail
+      whenOff:
+        name: operator-taskgroups.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - operator.kubeadm.x-k8s.io
+            apiVersions:
+              - v1alpha1
+            resources:
+              - taskgroups
+            operations:
+              - UPDATE
+            scope: Cluster
+          - apiGroups:
+              - operator.kubeadm.x-k8s.io
+            apiVersions:
+              - v1alpha1
+            resources:
+              - runtimetaskgroups
+            operations:
+              - UPDATE
+            scope: Cluster
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        objectSelector:
+          matchExpressions:
+            - key: operator.kubeadm.x-k8s.io/uid
+              operator: Exists
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - owner-reference
+        - taskgroup-labels
+        - taskgroup-node-selector
+      failClosedPolicy: Fail
       entry:
         name: taskgroups.mutate.kube-usher.io
         admissionReviewVersions:
@@ -118,6 +258,15 @@ configurations:
               - v1alpha1
             resources:
               - taskgroups
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Cluster
+          - apiGroups:
+              - operator.kubeadm.x-k8s.io
+            apiVersions:
+              - v1alpha1
+            resources:
               - runtimetaskgroups
             operations:
               - CREATE
@@ -133,12 +282,58 @@ configurations:
           matchExpressions:
             - key: operator.kubeadm.x-k8s.io/uid
               operator: DoesNotExist
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
         failurePolicy: Fail
         matchPolicy: Equivalent
         sideEffects: None
         timeoutSeconds: 3
         reinvocationPolicy: IfNeeded
-    - failClosedPolicy: Fail
+      whenOff:
+        name: taskgroups.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - operator.kubeadm.x-k8s.io
+            apiVersions:
+              - v1alpha1
+            resources:
+              - taskgroups
+            operations:
+              - UPDATE
+            scope: Cluster
+          - apiGroups:
+              - operator.kubeadm.x-k8s.io
+            apiVersions:
+              - v1alpha1
+            resources:
+              - runtimetaskgroups
+            operations:
+              - UPDATE
+            scope: Cluster
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        objectSelector:
+          matchExpressions:
+            - key: operator.kubeadm.x-k8s.io/uid
+              operator: DoesNotExist
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Fail
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - owner-reference
+      failClosedPolicy: Fail
       entry:
         name: nodegroups.mutate.kube-usher.io
         admissionReviewVersions:
@@ -160,6 +355,233 @@ configurations:
               operator: NotIn
               values:
                 - OWN_NAMESPACE
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+      whenOff:
+        name: nodegroups.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - deckhouse.io
+            apiVersions:
+              - v1
+            resources:
+              - nodegroups
+            operations:
+              - UPDATE
+            scope: Cluster
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - owner-reference
+      failClosedPolicy: Fail
+      entry:
+        name: children.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - CHILD
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || has(object.metadata.annotations) && ('kube-usher.io/owner' in object.metadata.annotations)) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+      whenOff:
+        name: children.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - CHILD
+            operations:
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || has(object.metadata.annotations) && ('kube-usher.io/owner' in object.metadata.annotations)) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - owner-reference
+      failClosedPolicy: Ignore
+      entry:
+        name: system-children.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - CHILD
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: In
+              values:
+                - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || has(object.metadata.annotations) && ('kube-usher.io/owner' in object.metadata.annotations)) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+      whenOff:
+        name: system-children.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - CHILD
+            operations:
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: In
+              values:
+                - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || has(object.metadata.annotations) && ('kube-usher.io/owner' in object.metadata.annotations)) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - owner-reference
+      failClosedPolicy: Fail
+      entry:
+        name: cluster-children.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - CHILD
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Cluster
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || has(object.metadata.annotations) && ('kube-usher.io/owner' in object.metadata.annotations)) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+      whenOff:
+        name: cluster-children.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - CHILD
+            operations:
+              - UPDATE
+            scope: Cluster
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || has(object.metadata.annotations) && ('kube-usher.io/owner' in object.metadata.annotations)) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None
@@ -236,6 +658,15 @@ configurations:
               - v1alpha1
             resources:
               - taskgroups
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Cluster
+          - apiGroups:
+              - operator.kubeadm.x-k8s.io
+            apiVersions:
+              - v1alpha1
+            resources:
               - runtimetaskgroups
             operations:
               - CREATE
@@ -270,6 +701,15 @@ configurations:
               - v1alpha1
             resources:
               - taskgroups
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Cluster
+          - apiGroups:
+              - operator.kubeadm.x-k8s.io
+            apiVersions:
+              - v1alpha1
+            resources:
               - runtimetaskgroups
             operations:
               - CREATE
@@ -303,6 +743,14 @@ configurations:
               - v1alpha1
             resources:
               - taskgroups/status
+            operations:
+              - UPDATE
+            scope: Cluster
+          - apiGroups:
+              - operator.kubeadm.x-k8s.io
+            apiVersions:
+              - v1alpha1
+            resources:
               - runtimetaskgroups/status
             operations:
               - UPDATE

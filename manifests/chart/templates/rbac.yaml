@@ -1,6 +1,17 @@
 {{- $access := .Files.Get "generated/access.yaml" | fromYaml }}
 {{- $kinds := (.Values.settings.owners | default dict).kinds }}
-{{- if not (kindIs "slice" $kinds) }}{{ $kinds = $access.defaultOwnerKinds }}{{ end -}}
+{{- if not (kindIs "slice" $kinds) }}{{ $kinds = $access.defaultOwnerKinds }}{{ end }}
+{{- $reads := list }}
+{{- range $kinds }}
+{{- $parts := splitList "." . }}
+{{- $singular := first $parts | lower }}
+{{- $plural := regexReplaceAll "([^aeiou])ys$" (printf "%ss" (regexReplaceAll "(s|x|z|ch|sh)$" $singular "${1}e")) "${1}ies" }}
+{{- $reads = append $reads (printf "%s/%s" (rest $parts | join ".") (get $.Values.ownerResources . | default $plural)) }}
+{{- end }}
+{{- if has "/secrets" $reads }}{{ fail "a Secret cannot be an owner, since the webhook would have to read every Secret" }}{{ end }}
+{{- $defaultModes := (.Files.Get "generated/webhooks.yaml" | fromYaml).defaultModes }}
+{{- $on := include "usher.rulesThatAreOn" (dict "root" $ "defaultModes" $defaultModes) | fromYaml }}
+{{- range $rule, $resources := $access.reads }}{{ if get $on $rule }}{{ $reads = concat $reads $resources }}{{ end }}{{ end -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -12,15 +23,11 @@ metadata:
   {{- include "usher.metadata" (dict "root" . "clusterScoped" true) | nindent 2 }}
 rules:
   {{- toYaml $access.clusterRules | nindent 2 }}
-  {{- range $kinds }}
-  {{- if eq . "Secret" }}{{ fail "a Secret cannot be an owner, since the webhook would have to read every Secret" }}{{ end }}
-  {{- $parts := splitList "." . }}
-  {{- $singular := first $parts | lower }}
-  {{- $plural := regexReplaceAll "([^aeiou])ys$" (printf "%ss" (regexReplaceAll "(s|x|z|ch|sh)$" $singular "${1}e")) "${1}ies" }}
+  {{- range uniq $reads }}
   - apiGroups:
-    - {{ rest $parts | join "." | quote }}
+    - {{ splitList "/" . | first | quote }}
     resources:
-    - {{ get $.Values.ownerResources . | default $plural }}
+    - {{ base . }}
     verbs:
     - get
   {{- end }}

@@ -1,10 +1,11 @@
 {{- /* The pods write service.path and, with the built-in certificates, caBundle. Naming either here would fight them. */}}
 {{- $v := .Values }}
 {{- $generated := .Files.Get "generated/webhooks.yaml" | replace "OWN_NAMESPACE" (quote .Release.Namespace) | fromYaml }}
-{{- $modes := $generated.defaultModes }}
-{{- range $rule, $mode := $v.settings.rules }}
-{{- if not (kindIs "invalid" $mode) }}{{ $_ := set $modes $rule ($mode | default "off") }}{{ end }}
+{{- $on := include "usher.rulesThatAreOn" (dict "root" $ "defaultModes" $generated.defaultModes) | fromYaml }}
+{{- range concat (keys ($v.settings.rules | default dict)) (include "usher.overriddenRules" $ | fromYamlArray) }}
+{{- if not (hasKey $generated.defaultModes .) }}{{ fail (printf "the settings name the rule %q, which is neither built in nor among the policies" .) }}{{ end }}
 {{- end }}
+{{- $hasConditions := semverCompare (print ">=" $generated.conditionsSince) .Capabilities.KubeVersion.Version }}
 {{- $annotations := deepCopy $v.webhookAnnotations }}
 {{- if eq $v.tls.source "cert-manager" }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/kube-usher-serving" .Release.Namespace) }}
@@ -12,10 +13,13 @@
 {{- range $kind, $hooks := $generated.configurations }}
 {{- $entries := list }}
 {{- range $hooks }}
-{{- $needed := not .onlyFor }}
-{{- range .onlyFor }}{{ if ne (get $modes .) "off" }}{{ $needed = true }}{{ end }}{{ end }}
-{{- $entry := .entry }}
+{{- $entry := .whenOff }}
+{{- $item := . }}
+{{- range .onlyFor }}{{ if get $on . }}{{ $entry = $item.entry }}{{ end }}{{ end }}
+{{- if and $entry (or $hasConditions (not .needsConditions)) }}
+{{- if not $hasConditions }}{{ $_ := unset $entry "matchConditions" }}{{ end }}
 {{- if $v.failClosed }}{{ $_ := set $entry "failurePolicy" .failClosedPolicy }}{{ end }}
+{{- if has "CHILD" (first $entry.rules).resources }}{{ include "usher.fillChildren" (dict "root" $ "entry" $entry) }}{{ end }}
 {{- $selector := $entry.namespaceSelector }}
 {{- with $v.namespaceSelector.matchLabels }}{{ $_ := set $selector "matchLabels" . }}{{ end }}
 {{- with $v.namespaceSelector.matchExpressions }}
@@ -23,7 +27,8 @@
 {{- end }}
 {{- $client := dict "service" (dict "name" "kube-usher" "namespace" $.Release.Namespace "port" (int $v.port)) }}
 {{- with $v.tls.caBundle }}{{ $_ := set $client "caBundle" (b64enc .) }}{{ end }}
-{{- if $needed }}{{ $entries = append $entries (set $entry "clientConfig" $client) }}{{ end }}
+{{- if $entry.rules }}{{ $entries = append $entries (set $entry "clientConfig" $client) }}{{ end }}
+{{- end }}
 {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

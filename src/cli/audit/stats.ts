@@ -83,10 +83,9 @@ function textOf(stats: Stats, apiServer: Reconciliation | undefined, filter: Fil
   ].join('\n');
 }
 
-export async function stats(flags: QueryFlags<'table' | 'json'>): Promise<void> {
+export function stats(flags: QueryFlags<'table' | 'json'>): Promise<void> {
   checkPeriod(flags);
-  const run = flags.webhook ? (await import('./by-webhook.ts')).queryByWebhook : querySource;
-  return run(flags, async (source, fromPods) => {
+  return querySource(flags, async (source, fromPods) => {
     const found = await source.stats(flags);
     const apiServer = await source.reconcile(flags);
     const { covers, counts, settings, gaps, unstopped } = found;

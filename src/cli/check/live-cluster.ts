@@ -5,19 +5,16 @@ import { credentialsFromFiles } from '../../cluster/kubeconfig.ts';
 import { snapshotSource } from '../../cluster/snapshot-source.ts';
 import type { ClusterSource } from '../../cluster/state.ts';
 import { remark } from '../output/terminal.ts';
-import type { CheckFlags, WebhookSetup } from './flags.ts';
-import { installedSetup } from './installed.ts';
+import type { CheckFlags } from './flags.ts';
 
 export interface LiveCluster {
   source: ClusterSource;
-  setup: WebhookSetup;
   /** That of the kubeconfig's context. */
   namespace: string | undefined;
   close(): void;
 }
 
-export async function liveCluster(kubeconfig: string, flags: CheckFlags): Promise<LiveCluster> {
-  const { context, clusterVersion } = flags;
+export async function liveCluster(kubeconfig: string, { context, clusterVersion }: CheckFlags): Promise<LiveCluster> {
   const credentials = credentialsFromFiles([kubeconfig], context, process.env);
   const api = connect(credentials);
   const named = new Set<string>();
@@ -29,5 +26,5 @@ export async function liveCluster(kubeconfig: string, flags: CheckFlags): Promis
       named.add(resource);
     },
   });
-  return { source, setup: await installedSetup(api, flags), namespace: credentials.namespace, close: api.close };
+  return { source, namespace: credentials.namespace, close: api.close };
 }

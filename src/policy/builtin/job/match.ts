@@ -1,20 +1,11 @@
 import type { JsonObject } from '../../../kube/json.ts';
 import { JOB } from '../../../kube/kinds.ts';
-import { NAMESPACE_NAME_LABEL } from '../../../kube/metadata.ts';
 import type { Match } from '../../rule.ts';
+import { sparingKubeSystem } from '../../webhook-entries.ts';
 
-function jobMatches(name: string, subresource?: 'status'): Match[] {
-  const system = { key: NAMESPACE_NAME_LABEL, values: ['kube-system'] };
-  const jobs = { targets: [JOB], subresource };
-  return [
-    { ...jobs, name, namespaceSelector: { ...system, operator: 'NotIn' } },
-    // RKE installs the pod network, which we need in order to answer, by a Job in kube-system.
-    { ...jobs, name: `system-${name}`, namespaceSelector: { ...system, operator: 'In' }, failurePolicy: 'Ignore' },
-  ];
-}
-
-export const JOBS: Match[] = jobMatches('jobs');
-export const JOB_STATUSES: Match[] = jobMatches('job-statuses', 'status');
+// RKE installs the pod network, which we need in order to answer, by a Job in kube-system.
+export const JOBS: Match[] = sparingKubeSystem({ name: 'jobs', targets: [JOB] });
+export const JOB_STATUSES: Match[] = sparingKubeSystem({ name: 'job-statuses', targets: [JOB], subresource: 'status' });
 
 /** A Job for `doctor` to send as a dry run. */
 export function probeJob(spec: JsonObject = {}): JsonObject {

@@ -19,6 +19,7 @@ import type { Attributes, Edit, MutatingRule, MutationResult, Update, Violation 
 import { NODE_GROUPS } from '../deckhouse/match.ts';
 import { JOBS } from '../job/match.ts';
 import { OPERATION, TASK_GROUPS } from '../kubeadm/match.ts';
+import { childMatches } from './children.ts';
 import {
   isAllowedOwner,
   isTaskGroup,
@@ -34,11 +35,13 @@ export const ownerReference: MutatingRule = {
   description: 'Fills the reference to the owner that an object names',
   phase: 'mutate',
   match: [...JOBS, ...TASK_GROUPS, NODE_GROUPS],
+  configuredMatch: childMatches,
   defaultMode: 'enforce',
   writes: [[...OWNER_REFERENCES, '*']],
   remedy:
     'Make sure that the owner exists and is of an allowed kind. Then add the reference, or delete the object and create it again.',
   inspect: staleReferences,
+  applies: (object, attributes) => isTaskGroup(attributes) || annotationOf(object, OWNER_ANNOTATION) !== undefined,
   mutate,
   restore,
 };
