@@ -3,13 +3,14 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chownSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, chownSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
 import { afterAll, beforeAll } from 'vitest';
 import { scratch } from '../harness/paths.ts';
 import { freePort, until } from '../harness/processes.ts';
 import { available, condaBin } from '../harness/programs.ts';
+import { loopbackPair } from '../harness/serving-pair.ts';
 
 const DEBIAN = '/usr/lib/postgresql';
 const NOBODY = 65534;
@@ -40,18 +41,33 @@ export async function query(url: string, text: string) {
   return (await client.query(text).finally(() => client.end())).rows;
 }
 
-/** A server for this file's tests. */
-export function usePostgres() {
+/** A server for this file's tests. With `tls` it offers the loopback certificate, on 127.0.0.2 too. */
+export function usePostgres({ tls = false } = {}) {
   const password = randomBytes(12).toString('hex');
   let [dir, port] = ['', 0];
   let server: ReturnType<typeof spawn> | undefined;
   const urlOf = (database: string) => `postgres://usher:${password}@127.0.0.1:${port}/${database}`;
 
   async function start() {
-    const settings = ['listen_addresses=127.0.0.1', `port=${port}`, 'unix_socket_directories=', 'fsync=off'];
+    const settings = [
+      `listen_addresses=127.0.0.1${tls ? ',127.0.0.2' : ''}`,
+      `port=${port}`,
+      'unix_socket_directories=',
+      'fsync=off',
+    ];
     const args = ['-D', join(dir, 'data'), ...settings.flatMap((setting) => ['-c', setting])];
     server = spawn(join(bin, 'postgres'), args, { ...account, stdio: 'ignore' });
     await until('PostgreSQL', () => query(urlOf('postgres'), 'select 1'));
+  }
+
+  async function offerTls() {
+    const { cert, key } = await loopbackPair();
+    for (const [name, text] of Object.entries({ 'server.crt': cert, 'server.key': key })) {
+      writeFileSync(join(dir, 'data', name), text, { mode: 0o600 });
+      if (account) chownSync(join(dir, 'data', name), NOBODY, NOBODY);
+    }
+    appendFileSync(join(dir, 'data/postgresql.conf'), 'ssl = on\n');
+    appendFileSync(join(dir, 'data/pg_hba.conf'), 'host all all 127.0.0.0/8 scram-sha-256\n');
   }
 
   /** Breaks off every connection, as a failover does. */
@@ -66,6 +82,7 @@ export function usePostgres() {
     if (account) chownSync(dir, NOBODY, NOBODY);
     const options = ['--no-sync', '--auth=scram-sha-256', `--pwfile=${dir}/password`, '--encoding=UTF8', '--locale=C'];
     execFileSync(join(bin, 'initdb'), ['-D', join(dir, 'data'), '-U', 'usher', ...options], account);
+    if (tls) await offerTls();
     await start();
   });
   afterAll(stop);
@@ -74,9 +91,9 @@ export function usePostgres() {
     password,
     start,
     stop,
-    async newDatabase() {
+    async newDatabase(options = '') {
       const name = `trail_${randomBytes(4).toString('hex')}`;
-      await query(urlOf('postgres'), `create database ${name}`);
+      await query(urlOf('postgres'), `create database ${name} ${options}`);
       return urlOf(name);
     },
   };

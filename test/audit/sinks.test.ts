@@ -1,12 +1,15 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { writeTlsDir } from '../../src/pki/tls-dir.ts';
+import { request } from '../harness/http.ts';
 import { scratch, USHER } from '../harness/paths.ts';
-import { start, until } from '../harness/processes.ts';
+import { freePort, start, until } from '../harness/processes.ts';
 import { available, onPath } from '../harness/programs.ts';
+import { loopbackPair } from '../harness/serving-pair.ts';
 import { startStandalone, usher } from '../harness/usher.ts';
-import { dropped, flood, loggedDrops, mutateJobs, SMALL_HEAP } from './load.ts';
+import { dropped, flood, loggedDrops, mutateJobs, SMALL_HEAP, type Standalone } from './load.ts';
 import { logFile, parseLines } from './trail-files.ts';
 
 async function serve(args: string[] = [], env = {}) {
@@ -112,6 +115,24 @@ test('a stdout that is redirected to a file gets the records', async () => {
   await until('usher serve', () => server.output.stderr.includes('"ready"'), server);
   await server.stop();
   expect(parseLines(readFileSync(file, 'utf8')).map(({ event }) => event)).toEqual(['start', 'stop']);
+});
+
+const hasScript = available(process.platform === 'linux' && onPath('script'), 'script', 'install util-linux');
+test.skipIf(!hasScript)('a terminal that stops reading leaves admission answering', async () => {
+  const [dir, port, pair] = [scratch(), await freePort(), await loopbackPair()];
+  await writeTlsDir(join(dir, 'certs'), pair);
+  const command = `echo $$ > pid; exec '${process.execPath}' '${USHER}' serve --listen 127.0.0.1:${port} --health-listen 127.0.0.1:0`;
+  const terminal = spawn('script', ['-qc', command, '/dev/null'], { cwd: dir, stdio: ['pipe', 'ignore', 'ignore'] });
+  onTestFinished(() => {
+    process.kill(Number(readFileSync(join(dir, 'pid'), 'utf8')), 'SIGKILL');
+    terminal.kill('SIGKILL');
+  });
+  const post = (path: string, body: unknown, more = {}) =>
+    request(`https://127.0.0.1:${port}${path}`, { ca: pair.ca, body, signal: AbortSignal.timeout(20_000), ...more });
+  await until('usher serve', () => post('/mutate', {}));
+
+  terminal.kill('SIGSTOP');
+  expect(await mutateJobs({ post } as Standalone, 40, { padding: 20_000 })).toHaveLength(40);
 });
 
 describe('a blocked stdout', () => {

@@ -10,7 +10,7 @@ import { retentionOption } from '../../src/cli/audit/retention-option.ts';
 import { scratch } from '../harness/paths.ts';
 import { usher } from '../harness/usher.ts';
 import { call, jsonLines, START, sampleTrail } from './sample-trail.ts';
-import { entriesOf, open, useDatabases } from './sources.ts';
+import { entriesOf, listed, open, useDatabases } from './sources.ts';
 import { logFile, parseLines } from './trail-files.ts';
 
 const DAY_MS = 86_400_000;
@@ -27,6 +27,31 @@ describe.each(useDatabases())('a store on %s', (_name, newStore) => {
     expect((await usher(['audit', 'list', '--store', store, '-o', 'json', '--dry-runs', '--events'])).stdout).toBe(
       text,
     );
+  });
+
+  test('reports an import that conflicts with what it has, and keeps its own', async () => {
+    const store = await newStore();
+    const [first, second, third] = [call(1), call(2), call(3)];
+    const database = await open(store);
+    await addRecords(database, entriesOf([first, second, third]));
+    const altered = { ...first, user: { username: 'bob', groups: [] } };
+    const [sameSeq, reordered] = [call(2), Object.fromEntries(Object.entries(third).reverse())];
+    const file = logFile(jsonLines([altered, sameSeq, reordered, call(4)]));
+
+    const { code, stdout, stderr } = await usher(['audit', 'import', '--store', store, '--file', file]);
+    expect([code, stdout]).toEqual([1, 'Added 1 record; 1 already in the store.\n']);
+    expect(stderr).toMatch(new RegExp(`^2 records not added.*\n  ${first.id} \\(seq 1 of .*\n  ${sameSeq.id} `));
+    expect((await listed(storeSource(database))).slice(0, 3)).toEqual([first, second, third]);
+  });
+
+  test('lets a record as it was written replace a copy that a log pipeline rewrote, but not the reverse', async () => {
+    const database = await open(await newStore());
+    const [exact] = entriesOf([call(1)]);
+    const copy = { ...exact, text: JSON.stringify({ stream: 'stdout', ...exact.record }), rewritten: true as const };
+    for (const entry of [copy, exact, copy])
+      expect(await addRecords(database, [entry])).toMatchObject({ conflicts: 0 });
+    const rows = await database.db.selectFrom('usher_records').select(['record', 'rewritten']).execute();
+    expect(rows).toEqual([{ record: exact.text, rewritten: 0 }]);
   });
 
   test('is not created or altered by reading', async () => {

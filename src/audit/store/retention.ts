@@ -53,6 +53,7 @@ export async function* applyRetention(
     } catch (error) {
       // Deleting needs room in SQLite's write-ahead log, and a smaller step needs less.
       if ((error as NodeJS.ErrnoException).code !== 'SQLITE_FULL' || step === 1) throw error;
+      yield;
     }
   }
 }

@@ -14,10 +14,12 @@ export interface Volume {
   availableBytes: number;
 }
 
-/** Returns undefined on a file system that does not tell its size. */
-export async function volumeOf(db: Db, path: string): Promise<Volume | undefined> {
+/** Call it between transactions. Returns undefined on a file system that does not tell its size. */
+export async function settleVolume(db: Db, path: string): Promise<Volume | undefined> {
   const { blocks, bavail, bsize } = statfsSync(dirname(path));
   if (!blocks) return undefined;
+  // After a checkpoint, SQLite reuses the `-wal` file's space. So small deletions work even with no byte free.
+  if (bavail * bsize < 2 * RESERVE_BYTES) await sql`pragma wal_checkpoint(passive)`.execute(db).catch(() => undefined);
   const { rows } = await sql<{ bytes: number }>`
     select freelist_count * page_size as bytes from pragma_freelist_count, pragma_page_size`.execute(db);
   const sizeBytes = blocks * bsize;

@@ -7,7 +7,7 @@ import { type Database, openDatabase } from './database.ts';
 import { describeFailure, type StoreLocation } from './location.ts';
 import { type Notify, startRetention } from './retention-loop.ts';
 import { NOTHING_STORED, type Stored, sumStored } from './stored.ts';
-import { type OpenFiles, openFiles, type Volume, volumeOf } from './volume.ts';
+import { type OpenFiles, openFiles, type Volume, settleVolume } from './volume.ts';
 
 const PROBE_MS = 10_000;
 /** With its indexes, a record takes less than this many bytes for each of its characters. */
@@ -108,12 +108,15 @@ export function createWriter(
     report({ status });
   }
 
+  async function measure(): Promise<void> {
+    if (open?.files) status.volume = await settleVolume(open.database.db, location.address);
+  }
+
   async function store(rows: readonly RecordRow[], characters: number): Promise<Stored> {
     const database = await connect();
-    if (open?.files) {
-      status.volume = await volumeOf(database.db, location.address);
-      if (status.volume && status.volume.availableBytes <= characters * BYTES_PER_CHARACTER)
-        throw new Error('its volume is full; enlarge it, or set a shorter retention');
+    await measure();
+    if (status.volume && status.volume.availableBytes <= characters * BYTES_PER_CHARACTER) {
+      throw new Error('its volume is full; enlarge it, or set a shorter retention');
     }
     const stored = await addRows(database, rows);
     return open?.files?.areReplaced() ? store(rows, characters) : stored;
@@ -149,7 +152,7 @@ export function createWriter(
       if (open?.database.additionFailure) await disconnect();
       return connect();
     },
-    inTurn,
+    inTurn: (work) => inTurn(() => work().finally(measure)),
     notify,
     onPass(failure) {
       const cause = failure ? describeFailure(location, failure) : undefined;
