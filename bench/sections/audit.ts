@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { jsonLines, START, sampleTrail } from '../../test/audit/sample-trail.ts';
 import { startUi } from '../../test/audit/ui-server.ts';
 import { scratch } from '../../test/harness/paths.ts';
+import { serviceFigures } from '../audit-service.ts';
 import { atLeast, atMost, type Figure, median, timeUsher } from '../measure.ts';
 
 const RECORDS = 1_000_000;
@@ -80,6 +81,8 @@ export async function* figures(): AsyncGenerator<Figure> {
   const imported = await timeUsher(['audit', 'import', '--file', file, '--store', store]);
   assert.ok(imported.head.startsWith(`Added ${all.toLocaleString('en-US')} records`), imported.stderr);
   yield atLeast('audit import into SQLite', RECORDS / imported.seconds, 20_000, 'records/s');
+  yield atMost('audit import into SQLite: peak memory', imported.peakMiB, 200, 'MiB');
   yield* pageFigures(store, visible);
+  yield* serviceFigures(store, RECORDS / 10, PAGES);
   rmSync(dir, { recursive: true });
 }

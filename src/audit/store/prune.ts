@@ -29,6 +29,7 @@ async function removableIn(db: Db, instance: string, witness: number): Promise<(
 }
 
 async function newestSealsBefore(db: Db, before: number): Promise<Map<string, number>> {
+  // `|| ''` keeps the planner off the index of instances, which would have it read every record.
   const { rows } = await sql<{ instance: string; seq: number }>`
     select instance, max(seq) as seq from usher_records
     where facet = ${SEAL_FACET} and time < ${before} group by instance || '', instance`.execute(db);
@@ -43,11 +44,13 @@ async function noteRemoval(db: Db, before: number): Promise<void> {
     .execute();
 }
 
-async function removeRecords(db: Db, rows: readonly OldRow[]): Promise<number> {
+async function removeRecords(db: Db, rows: readonly OldRow[], before: number): Promise<number> {
   const positions = sql.raw(rows.map(({ position }) => position).join());
   // What another replica's retention took first is not returned, and so not marked twice.
   const removed = await sql<OldRow>`
-    delete from usher_records where position in (${positions}) returning instance, seq, time`.execute(db);
+    delete from usher_records where position in (${positions}) and time < ${before} returning instance, seq, time`.execute(
+    db,
+  );
   for (const instance of new Set(removed.rows.map((row) => row.instance))) {
     await markExpired(
       db,
@@ -55,6 +58,7 @@ async function removeRecords(db: Db, rows: readonly OldRow[]): Promise<number> {
       removed.rows.filter((row) => row.instance === instance),
     );
   }
+  await noteRemoval(db, before);
   return removed.rows.length;
 }
 
@@ -75,7 +79,7 @@ async function* pruneRecords({ db, write }: Database, before: number, step: numb
         removable.set(instance, await removableIn(db, instance, witnesses.get(instance) ?? 0));
     }
     const old = rows.filter(({ instance, seq }) => removable.get(instance)?.(seq));
-    yield old.length ? await write((tx) => noteRemoval(tx, before).then(() => removeRecords(tx, old))) : 0;
+    yield old.length ? await write((tx) => removeRecords(tx, old, before)) : 0;
   }
 }
 

@@ -7,7 +7,7 @@ import { type Database, openDatabase } from './database.ts';
 import { describeFailure, type StoreLocation } from './location.ts';
 import { type Notify, startRetention } from './retention-loop.ts';
 import { NOTHING_STORED, type Stored, sumStored } from './stored.ts';
-import { type OpenFiles, openFiles, type Volume, settleVolume } from './volume.ts';
+import { type OpenFiles, openFiles, settleVolume, type Volume } from './volume.ts';
 
 const PROBE_MS = 10_000;
 /** With its indexes, a record takes less than this many bytes for each of its characters. */
