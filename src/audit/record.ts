@@ -4,7 +4,7 @@ import { type Json, textAt } from '../kube/json.ts';
 import { controllerOf, nameOf, uidOf } from '../kube/metadata.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
 import type { Phase } from '../policy/rule.ts';
-import type { callSchema, eventSchema, headerSchema } from './record-schema.ts';
+import type { callSchema, eventSchema, headerSchema, sealSchema } from './record-schema.ts';
 
 export const RECORD_VERSION = 1;
 
@@ -12,7 +12,21 @@ export type RecordHeader = z.infer<typeof headerSchema>;
 /** One call from the API server. It says what we answered, not that the object was stored. */
 export type AdmissionRecord = z.infer<typeof callSchema>;
 export type EventRecord = z.infer<typeof eventSchema>;
-export type AuditRecord = AdmissionRecord | EventRecord;
+export type SealRecord = z.infer<typeof sealSchema>;
+export type AuditRecord = AdmissionRecord | EventRecord | SealRecord;
+
+export function isSeal(record: AuditRecord): record is SealRecord {
+  return 'event' in record && record.event === 'seal';
+}
+
+export function isEvent(record: AuditRecord): record is EventRecord {
+  return 'event' in record && record.event !== 'seal';
+}
+
+/** An instance is a host's name, a slash and a random suffix. */
+export function hostOfInstance(instance: string): string {
+  return instance.replace(/\/[^/]*$/, '');
+}
 
 export interface Call {
   phase: Phase;
@@ -47,6 +61,7 @@ export function admissionRecord(
     user: { username: userInfo.username ?? '', groups: userInfo.groups ?? [] },
     operation: request.operation,
     dryRun: request.dryRun === true,
+    group: request.kind.group,
     kind: request.kind.kind,
     subresource: request.subResource || undefined,
     namespace: bounded(request.namespace),

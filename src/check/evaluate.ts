@@ -1,5 +1,6 @@
 // Takes each manifest through the writes that applying it would cause.
 
+import type { Finding } from '../admission/decision.ts';
 import type { Call } from '../audit/record.ts';
 import { show } from '../kube/format.ts';
 import { at, isObject, type Json, type JsonObject, type Path, textAt } from '../kube/json.ts';
@@ -51,6 +52,12 @@ export interface ApplyOptions extends RequestOptions {
   replace?: boolean;
 }
 
+/** What fails a check, besides a refusal. */
+export interface FailOptions {
+  failOnChange?: boolean;
+  failOnWarning?: boolean;
+}
+
 interface Simulation extends ApplyOptions {
   webhook: Webhook;
   /** The objects of `old`, by `identityOf`. */
@@ -61,8 +68,18 @@ export function isDenied({ calls }: Result): boolean {
   return calls.some(({ decision }) => decision.refusal);
 }
 
+/** A finding that the writer is warned of, or that would be a refusal if its rule were enforced. */
+export function isWarning({ outcome, mode }: Finding): boolean {
+  return outcome === 'warned' || outcome === 'would-deny' || (outcome === 'would-mutate' && mode === 'warn');
+}
+
 export function isChanged(result: Result): boolean {
   return result.calls.some(({ decision }) => decision.patch.length) && !isDenied(result);
+}
+
+export function isFailure(result: Result, { failOnChange, failOnWarning }: FailOptions): boolean {
+  if (isDenied(result) || (failOnChange && isChanged(result))) return true;
+  return failOnWarning === true && result.calls.some(({ decision }) => decision.findings.some(isWarning));
 }
 
 function atomicFieldsOf(manifest: JsonObject, options: RequestOptions): Path[] {

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { printable, show } from '../kube/format.ts';
 import { at, type JsonObject, type Path } from '../kube/json.ts';
-import { apiVersionOf, CRON_JOB, kindOf } from '../kube/kinds.ts';
+import { apiVersionOf, CRON_JOB, type GroupKind, guessPlural, kindOf } from '../kube/kinds.ts';
 import { hasKind, keyOf, nameOf, namespaceOf } from '../kube/metadata.ts';
 import { type AdmissionRequest, MalformedReview, readReview } from '../kube/review.ts';
 import { lineOf } from '../manifest/document.ts';
@@ -74,6 +74,13 @@ function essence(text: string): string {
     .normalize('NFKC')
     .toLowerCase()
     .replace(/[^a-z0-9]/g, '');
+}
+
+/** Whether a broken file that holds this kind should have been judged. It may lack its `apiVersion` or its `kind`. */
+export function seemsJudged({ group, kind }: GroupKind, { targets }: PolicySet): boolean {
+  return [...targets, CRON_JOB].some((each) =>
+    kind ? (!group || each.group === group) && each.plural === guessPlural(kind) : group !== '' && each.group === group,
+  );
 }
 
 /** A misspelt kind would otherwise pass as one that is none of our business. */

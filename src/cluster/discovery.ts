@@ -11,24 +11,40 @@ export async function serverVersion(api: Api): Promise<ClusterVersion> {
   return version;
 }
 
-/** The resource that serves a kind, in the most preferred version that has it. */
-export async function discover(
+/** The resources of one version of a group, without subresources. None if it is not served. */
+export async function servedResources(
   api: Api,
-  { group, kind }: GroupKind,
+  { group, version }: Pick<Resource, 'group' | 'version'>,
+  options?: CallOptions,
+): Promise<Resource[]> {
+  const list = await api.find(group ? `/apis/${group}/${version}` : `/api/${version}`, options);
+  return listAt(list, ['resources']).flatMap((each) => {
+    const [kind = '', plural = ''] = [textAt(each, ['kind']), textAt(each, ['name'])];
+    return plural.includes('/')
+      ? []
+      : [{ group, version, kind, plural, namespaced: at(each, ['namespaced']) === true }];
+  });
+}
+
+/** The first resource of a group that fits, in the most preferred version that has one. */
+export async function findResource(
+  api: Api,
+  group: string,
+  fits: (resource: Resource) => boolean,
   options?: CallOptions,
 ): Promise<Resource | undefined> {
-  const known = BUILTIN_RESOURCES.find((each) => sameKind(each, { group, kind }));
-  if (known) return known;
-  const base = group ? `/apis/${group}` : '/api';
   const versions = group
-    ? listAt(await api.find(base, options), ['versions']).map((each) => textAt(each, ['version']) ?? '')
+    ? listAt(await api.find(`/apis/${group}`, options), ['versions']).map((each) => textAt(each, ['version']) ?? '')
     : ['v1'];
   for (const version of versions) {
-    const found = listAt(await api.find(`${base}/${version}`, options), ['resources']).find(
-      (each) => at(each, ['kind']) === kind && !textAt(each, ['name'])?.includes('/'),
-    );
-    const plural = textAt(found, ['name']);
-    if (plural) return { group, version, kind, plural, namespaced: at(found, ['namespaced']) === true };
+    const found = (await servedResources(api, { group, version }, options)).find(fits);
+    if (found) return found;
   }
   return undefined;
+}
+
+/** The resource that serves a kind. */
+export async function discover(api: Api, kind: GroupKind, options?: CallOptions): Promise<Resource | undefined> {
+  const fits = (each: Resource): boolean => sameKind(each, kind);
+  return BUILTIN_RESOURCES.find(fits) ?? findResource(api, kind.group, fits, options);
 }

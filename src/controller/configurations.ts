@@ -4,7 +4,7 @@ import type { Api } from '../cluster/api.ts';
 import { at, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
 import type { Phase } from '../policy/rule.ts';
 import { PHASES } from '../policy/rule.ts';
-import { configurationsPath, NAME, type WebhookLocation } from './installation.ts';
+import { CONFIGURATION_KINDS, configurationsPath, NAME, type WebhookLocation } from './installation.ts';
 
 export interface Configuration {
   phase: Phase;
@@ -51,6 +51,25 @@ export function entriesOf({ phase, object }: Configuration, location: WebhookLoc
       caBundle: Buffer.from(textAt(webhook, ['clientConfig', 'caBundle']) ?? '', 'base64').toString(),
     };
   });
+}
+
+/** Returns why the API server does not call us, or undefined if it does. */
+export function registrationProblem(
+  configurations: readonly Configuration[],
+  location: WebhookLocation,
+): string | undefined {
+  const problems = PHASES.flatMap((phase) => {
+    const subject = `the ${CONFIGURATION_KINDS[phase]} ${NAME}`;
+    const configuration = configurations.find((each) => each.phase === phase);
+    if (!configuration) return `${subject} is missing`;
+    const calling = entriesOf(configuration, location).map(({ name }) => name);
+    const diverted = listAt(configuration.object, ['webhooks'])
+      .map((webhook) => textAt(webhook, ['name']) ?? '')
+      .filter((name) => name.endsWith(`.${NAME}.io`) && !calling.includes(name));
+    if (!calling.length) return `${subject} has no entry that calls this webhook`;
+    return diverted.length ? `${subject} sends ${diverted.join(', ')} elsewhere` : [];
+  });
+  return problems.join(', and ') || undefined;
 }
 
 export function clientConfigFor(phase: Phase, { url }: WebhookLocation, { token, caBundle }: ClientAccess): JsonObject {

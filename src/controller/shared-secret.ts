@@ -2,13 +2,14 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
-import type { Api } from '../cluster/api.ts';
+import { type Api, hasStatus } from '../cluster/api.ts';
 import { at, type JsonObject, textEntriesAt } from '../kube/json.ts';
 import { ANNOTATIONS, annotationOf, LABELS } from '../kube/metadata.ts';
 import { NAME, secretsPath } from './installation.ts';
 
 /** An administrator sets this to ask for a rotation. It is removed by the write that begins one. */
 export const ROTATE = 'kube-usher.io/rotate';
+const MAX_CONFLICTS = 50;
 
 export interface SharedSecretOptions<T> {
   namespace: string;
@@ -16,8 +17,9 @@ export interface SharedSecretOptions<T> {
   /** Returns undefined if the data is empty or damaged. */
   fromData(data: Record<string, string>): T | undefined;
   toData(value: T): Record<string, string>;
-  onChange(value: T): void;
-  log: Logger;
+  onChange?(value: T): void;
+  /** Where to report each write. */
+  log?: Logger;
 }
 
 export interface SharedSecret<T> {
@@ -35,6 +37,17 @@ export function secretData(secret: JsonObject | undefined): Record<string, strin
   return Object.fromEntries(entries.map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]));
 }
 
+/** Runs `work` again for as long as another replica writes first. */
+export async function retryingConflicts<T>(work: () => Promise<T>): Promise<T> {
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!hasStatus(error, 409) || conflicts === MAX_CONFLICTS) throw error;
+    }
+  }
+}
+
 export function sharedSecret<T>(api: Api, options: SharedSecretOptions<T>): SharedSecret<T> {
   const { namespace, name, fromData, toData, onChange, log } = options;
   const path = `${secretsPath(namespace)}/${name}`;
@@ -49,7 +62,7 @@ export function sharedSecret<T>(api: Api, options: SharedSecretOptions<T>): Shar
     const value = fromData(secretData(secret));
     if (value && !isDeepStrictEqual(value, known)) {
       known = value;
-      onChange(value);
+      onChange?.(value);
     }
     return value;
   }
@@ -90,7 +103,7 @@ export function sharedSecret<T>(api: Api, options: SharedSecretOptions<T>): Shar
       const wanted = await next(stored ?? known, asked);
       if (wanted === stored && !asked) return wanted;
       observe(await store(wanted, at(secret, ['metadata', 'resourceVersion'])));
-      log.info({ secret: name }, stored ? 'rotated a Secret' : 'filled a Secret');
+      log?.info({ secret: name }, stored ? 'rotated a Secret' : 'filled a Secret');
       return wanted;
     },
   };

@@ -11,11 +11,14 @@ const REREAD_TIMEOUT_MS = 1500;
 
 export interface SharedToken extends SharedSecret<Tokens> {
   accepts(token: string | undefined): boolean | Promise<boolean>;
+  /** Reads the Secret, starting after this call. Resolves to false if the API server did not answer. */
+  reread(): Promise<boolean>;
 }
 
-export function sharedToken(api: Api, namespace: string, log: Logger): SharedToken {
+/** `onCutOff` is called when a token is unknown and the Secret cannot be read, so it may well be the right one. */
+export function sharedToken(api: Api, namespace: string, log: Logger, onCutOff: () => void): SharedToken {
   let matches: (token: string) => boolean = () => false;
-  let nextRead: Promise<void> | undefined;
+  let nextRead: Promise<boolean> | undefined;
   const secret = sharedSecret(api, {
     namespace,
     name: TOKEN_SECRET,
@@ -27,18 +30,28 @@ export function sharedToken(api: Api, namespace: string, log: Logger): SharedTok
     log,
   });
 
-  // The API server can learn a new token before our watch does. Only a read that starts after the call can tell.
-  async function matchesAfterReading(token: string): Promise<boolean> {
+  function reread(): Promise<boolean> {
     nextRead ??= sleep(REREAD_PAUSE_MS).then(() => {
       nextRead = undefined;
-      return secret.refresh(REREAD_TIMEOUT_MS).catch(() => undefined);
+      return secret.refresh(REREAD_TIMEOUT_MS).then(
+        () => true,
+        () => false,
+      );
     });
-    await nextRead;
-    return matches(token);
+    return nextRead;
+  }
+
+  // The API server can learn a new token before our watch does. Only a read that starts after the call can tell.
+  async function matchesAfterReading(token: string): Promise<boolean> {
+    const wasRead = await reread();
+    if (matches(token)) return true;
+    if (!wasRead) onCutOff();
+    return false;
   }
 
   return {
     ...secret,
+    reread,
     accepts: (token) => token !== undefined && (matches(token) || (isToken(token) && matchesAfterReading(token))),
   };
 }

@@ -1,9 +1,15 @@
-export type Diagnosis = { status: 'ok'; text: string } | { status: 'warn' | 'fail'; text: string; remedy: string };
+export type Diagnosis =
+  { status: 'ok'; text: string } | { status: 'note' | 'warn' | 'fail'; text: string; remedy: string };
 
 export const REAPPLY = 'apply the chart or the manifests again (helm upgrade, or kubectl apply -k)';
 
 export function ok(text: string): Diagnosis {
   return { status: 'ok', text };
+}
+
+/** Something that only the reader can judge, and that many healthy clusters have. */
+export function note(text: string, remedy: string): Diagnosis {
+  return { status: 'note', text, remedy };
 }
 
 export function warn(text: string, remedy: string): Diagnosis {

@@ -7,14 +7,16 @@ import { sourceOf } from './source.ts';
 import { fileError, readTextFile } from './text-file.ts';
 
 /** A file itself, or the manifests in a folder. Links to folders inside it are not followed, since they may loop. */
-export function filesIn(path: string, recursive = false): string[] {
+export function filesIn(path: string, recursive = false, isExcluded = (_path: string): boolean => false): string[] {
   try {
-    if (!statSync(path).isDirectory()) return [path];
+    if (!statSync(path).isDirectory()) return isExcluded(path) ? [] : [path];
     return readdirSync(path, { withFileTypes: true })
       .sort((a, b) => (a.name < b.name ? -1 : 1))
       .flatMap((entry) => {
-        if (entry.isDirectory()) return recursive ? filesIn(join(path, entry.name), true) : [];
-        return /\.(ya?ml|json)$/.test(entry.name) ? [join(path, entry.name)] : [];
+        const inner = join(path, entry.name);
+        if (isExcluded(inner)) return [];
+        if (entry.isDirectory()) return recursive ? filesIn(inner, true, isExcluded) : [];
+        return /\.(ya?ml|json)$/.test(entry.name) ? [inner] : [];
       });
   } catch (error) {
     throw fileError(path, error);

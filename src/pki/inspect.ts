@@ -59,3 +59,17 @@ export function distrust(chain: string, bundle: string, host: string, now: Date)
   }
   return 'no valid CA in the bundle signed the certificate';
 }
+
+/** OpenSSL's trust settings for "trusted for client authentication", in DER. */
+const TRUSTED_FOR_CLIENTS = Buffer.from('300c300a06082b06010505070302', 'hex');
+
+/**
+ * The certificate as one that OpenSSL trusts for clients even if it is an intermediate, as Go would. Node's servers
+ * ignore `allowPartialTrustChain`.
+ */
+export function asClientAnchor({ raw }: X509Certificate): string {
+  const body = Buffer.concat([raw, TRUSTED_FOR_CLIENTS])
+    .toString('base64')
+    .replace(/.{1,64}/g, '$&\n');
+  return `-----BEGIN TRUSTED CERTIFICATE-----\n${body}-----END TRUSTED CERTIFICATE-----\n`;
+}

@@ -5,7 +5,9 @@ import type { Change, Decision, Finding, Outcome } from '../admission/decision.t
 import { statusWrite, webhookFor } from '../check/api-server.ts';
 import { creation } from '../check/requests.ts';
 import { type ClusterState, ForbiddenLookup } from '../kube/cluster-state.ts';
-import { isObject, type JsonObject } from '../kube/json.ts';
+import { at, isObject, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
+import { JOB, resourceOf } from '../kube/kinds.ts';
+import { hasKind } from '../kube/metadata.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
 import type { PolicySet } from '../policy/compile.ts';
 import type { Target } from '../policy/rule.ts';
@@ -26,6 +28,7 @@ export interface Inspector {
   cluster: ClusterState;
 }
 
+const POD = resourceOf('v1', 'Pod');
 const FAILING: readonly Outcome[] = ['denied', 'mutated', 'error'];
 
 function scanFinding(
@@ -66,7 +69,15 @@ async function storedOnlyFindings(
   return findings;
 }
 
-/** `complete` is false when a rule needed an object that the caller may not read. */
+/** Nothing of a Job or a Pod that has ended is at risk, and under GitOps, deleting it would run it again. */
+export function isFinished(object: JsonObject): boolean {
+  if (hasKind(object, POD)) return ['Succeeded', 'Failed'].includes(textAt(object, ['status', 'phase']) ?? '');
+  const ends = (each: Json): boolean =>
+    at(each, ['status']) === 'True' && ['Complete', 'Failed'].includes(textAt(each, ['type']) ?? '');
+  return hasKind(object, JOB) && listAt(object, ['status', 'conditions']).some(ends);
+}
+
+/** `complete` is false for an object that has ended, or when a rule needed one that the caller may not read. */
 export async function inspect(
   stored: JsonObject,
   inspector: Inspector,
@@ -76,11 +87,12 @@ export async function inspect(
   const { status, ...object } = stored;
   const request = { ...creation(object, { policies, namespace: '' }), dryRun: false };
   // The object is validated as it is stored, and not as the webhook would have mended it.
-  const calls = [await webhook('mutate', request), await webhook('validate', request)];
+  const hasEnded = isFinished(stored);
+  const calls = hasEnded ? [] : [await webhook('mutate', request), await webhook('validate', request)];
   if (isObject(status)) calls.push(await webhook('validate', statusWrite(request, object, status)));
 
-  const findings = await storedOnlyFindings(stored, request, inspector);
-  let complete = true;
+  const findings = hasEnded ? [] : await storedOnlyFindings(stored, request, inspector);
+  let complete = !hasEnded;
   for (const { decision } of calls) {
     for (const finding of decision.findings) {
       if (decision.causes.get(finding)?.error instanceof ForbiddenLookup) complete = false;

@@ -1,4 +1,4 @@
-// Reports in the format of the Kubernetes Policy Working Group, which Policy Reporter reads.
+// Reports in the format of the Kubernetes Policy Working Group, or of OpenReports, its successor.
 
 import type { Remark } from '../kube/format.ts';
 import type { JsonObject } from '../kube/json.ts';
@@ -10,6 +10,12 @@ const OMITTED = 'kube-usher.io/omitted-results';
 
 /** `kubectl apply` keeps a copy of the object in its annotations, which hold 256 KiB. */
 const MAX_RESULT_BYTES = 240 * 1024;
+
+/** The two differ only in their names. */
+const REPORT_FORMATS = {
+  policyreport: { apiVersion: 'wgpolicyk8s.io/v1alpha2', kind: 'PolicyReport' },
+  openreports: { apiVersion: 'openreports.io/v1alpha1', kind: 'Report' },
+};
 
 function resultOf(finding: NamespaceReport['findings'][number], seconds: number): JsonObject {
   const { apiVersion, kind, namespace, name, uid, rule, result, problem, remedy } = finding;
@@ -55,8 +61,6 @@ function reportOf(
     );
   }
   return {
-    apiVersion: 'wgpolicyk8s.io/v1alpha2',
-    kind: namespace ? 'PolicyReport' : 'ClusterPolicyReport',
     metadata: {
       name: NAME,
       namespace: namespace || undefined,
@@ -68,7 +72,15 @@ function reportOf(
   };
 }
 
-export function* policyReports({ namespaces }: ScanReport, remark: Remark): Generator<string> {
+export function* policyReports(
+  { namespaces }: ScanReport,
+  format: keyof typeof REPORT_FORMATS,
+  remark: Remark,
+): Generator<string> {
+  const { apiVersion, kind } = REPORT_FORMATS[format];
   const seconds = Math.floor(Date.now() / 1000);
-  for (const [namespace, report] of namespaces) yield `---\n${blockText(reportOf(namespace, report, seconds, remark))}`;
+  for (const [namespace, report] of namespaces) {
+    const content = reportOf(namespace, report, seconds, remark);
+    yield `---\n${blockText({ apiVersion, kind: namespace ? kind : `Cluster${kind}`, ...content })}`;
+  }
 }

@@ -1,6 +1,7 @@
 // Walks every kind that has rules, a page at a time, and keeps only what is amiss.
 
 import { type Api, hasStatus, resourcePath } from '../cluster/api.ts';
+import { servedResources } from '../cluster/discovery.ts';
 import type { JsonObject } from '../kube/json.ts';
 import { apiVersionOf, type Resource, resourceName } from '../kube/kinds.ts';
 import { isBeingDeleted, nameOf, namespaceOf, uidOf } from '../kube/metadata.ts';
@@ -37,6 +38,8 @@ export interface ScanReport {
   namespaces: Map<string, NamespaceReport>;
   /** By resource. */
   unread: Map<string, Unread>;
+  /** Those of `unread` that rules apply to, and that the caller may not list. With any, the scan proves nothing. */
+  unscanned: string[];
 }
 
 export interface ScanOptions extends Inspector {
@@ -70,10 +73,18 @@ async function visit(item: JsonObject, resource: Resource, walk: Walk): Promise<
   if (!findings.length) part[complete ? 'passed' : 'skipped']++;
 }
 
-function unreadKind(kind: Resource, status: number, { namespace }: ScanOptions): Unread {
-  const advice = kind.namespaced && !namespace ? '; try --namespace' : '';
-  const cause = status === 404 ? 'absent' : 'forbidden';
-  return { resource: resourceName(kind), cause, consequence: `none were scanned${advice}` };
+/** RBAC is checked first, so a kind whose CRD is absent can be forbidden too. Anyone may read discovery. */
+async function noteUnread(resource: Resource, status: number, { api, namespace, report }: Walk): Promise<void> {
+  const name = resourceName(resource);
+  const exists =
+    status === 403 && (await servedResources(api, resource)).some(({ plural }) => plural === resource.plural);
+  const advice = exists && resource.namespaced && !namespace ? '; try --namespace' : '';
+  report.unread.set(name, {
+    resource: name,
+    cause: exists ? 'forbidden' : 'absent',
+    consequence: `none were scanned${advice}`,
+  });
+  if (exists) report.unscanned.push(name);
 }
 
 async function walkKind(resource: Resource, walk: Walk): Promise<void> {
@@ -90,8 +101,7 @@ async function walkKind(resource: Resource, walk: Walk): Promise<void> {
     if (namespace || !resource.namespaced) namespaceReportOf(report, namespace);
   } catch (error) {
     if (count || !hasStatus(error, 403, 404)) throw error;
-    const unread = unreadKind(resource, error.status, walk);
-    report.unread.set(unread.resource, unread);
+    await noteUnread(resource, error.status, walk);
   }
 }
 
@@ -108,7 +118,7 @@ async function requireNamespace(api: Api, name: string): Promise<void> {
 export async function scan(options: ScanOptions, unread: ScanReport['unread'] = new Map()): Promise<ScanReport> {
   const { api, policies, namespace } = options;
   if (namespace) await requireNamespace(api, namespace);
-  const report: ScanReport = { scanned: {}, namespaces: new Map(), unread };
+  const report: ScanReport = { scanned: {}, namespaces: new Map(), unread, unscanned: [] };
   for (const resource of policies.targets as Resource[]) {
     if (resource.namespaced || !namespace) await walkKind(resource, { ...options, report });
   }

@@ -2,7 +2,7 @@
 
 import type { Logger } from 'pino';
 import { readTextFile } from '../manifest/text-file.ts';
-import { certificatesIn } from '../pki/inspect.ts';
+import { asClientAnchor, certificatesIn } from '../pki/inspect.ts';
 import type { ServingPair } from '../pki/issue.ts';
 import { checkTlsFiles, readTlsDir } from '../pki/tls-dir.ts';
 import { type Live, watchFiles } from './reload.ts';
@@ -23,7 +23,7 @@ export function watchTlsDir(dir: string, log: Logger): Live<ServingPair> {
 export function watchClientCa(file: string, log: Logger): Live<string> {
   function parse(content: string): string {
     try {
-      return certificatesIn(content).join('');
+      return certificatesIn(content).map(asClientAnchor).join('');
     } catch (error) {
       throw new Error(`${file}: ${(error as Error).message}`);
     }

@@ -30,6 +30,8 @@ export interface TlsServerOptions {
   /** When set, a caller without a certificate from this CA does not get past the handshake. */
   clientCa?: Live<string>;
   maxConnectionAgeMs: number;
+  /** While true, each answer closes its connection, so that the caller finds another replica. */
+  isLeaving?(): boolean;
 }
 
 export interface TlsServer {
@@ -38,7 +40,8 @@ export interface TlsServer {
   drain(delayMs: number): Promise<void>;
 }
 
-export function createTlsServer(app: Express, { pair, clientCa, maxConnectionAgeMs }: TlsServerOptions): TlsServer {
+export function createTlsServer(app: Express, options: TlsServerOptions): TlsServer {
+  const { pair, clientCa, maxConnectionAgeMs, isLeaving } = options;
   // express sets the prototype of every request and response, which halves throughput unless it already is that one.
   class AppRequest extends IncomingMessage {}
   class AppResponse<Request extends IncomingMessage = IncomingMessage> extends ServerResponse<Request> {}
@@ -66,7 +69,7 @@ export function createTlsServer(app: Express, { pair, clientCa, maxConnectionAge
     },
     (request, response) => {
       // Closing a connection unannounced would race with the caller's next request.
-      if (draining || aged.has(request.socket)) response.setHeader('connection', 'close');
+      if (draining || aged.has(request.socket) || isLeaving?.()) response.setHeader('connection', 'close');
       app(request, response);
     },
   );

@@ -20,6 +20,9 @@ export interface ServeOptions extends AuditSinkOptions {
   clusterVersion?: ClusterVersion;
   objects?: string[];
   config?: string;
+  policies?: string[];
+  auditKey?: string;
+  auditKeyring?: string;
 }
 
 /** What the command passes in besides the flags. */

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Signer } from '../audit/seal/chain.ts';
 import type { Api } from '../cluster/api.ts';
 import type { ClusterState } from '../kube/cluster-state.ts';
 import type { ServingPair } from '../pki/issue.ts';
@@ -23,8 +24,16 @@ export interface Runtime {
   secrets?: { api: Api; namespace: string };
   pair: Live<ServingPair>;
   acceptsToken(token: string | undefined): boolean | Promise<boolean>;
+  /** Absent when the trail is not sealed. */
+  signer?: Signer;
+  /** The time for records. Default: this machine's. */
+  now?(): Date;
+  /** True while this replica cannot answer the API server, so that the Service should leave it out. */
+  isCutOff?(): boolean;
+  /** Called when a caller refuses our certificate. */
+  onDistrusted?(): void;
   /** Called once TLS is served. */
-  start(address: Address): Promise<void>;
+  start(address: Address, onRegistration: (problem: string | undefined) => void): Promise<void>;
   /** Called when shutdown begins, while requests are still answered. */
   stop?(): void;
 }

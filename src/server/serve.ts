@@ -1,13 +1,14 @@
 import { createServer } from 'node:http';
-import type { EventRecord } from '../audit/record.ts';
 import { podNamespace } from '../cluster/pod.ts';
 import { createAdmissionApp } from './admission-app.ts';
 import { watchClientCa } from './certwatcher.ts';
+import { reportHandshakes } from './handshakes.ts';
 import { createHealthApp } from './health-app.ts';
-import { createTlsServer, formatAddress, listen } from './listener.ts';
+import { type Address, createTlsServer, formatAddress, listen } from './listener.ts';
 import { createMetrics } from './metrics.ts';
 import { openTrail } from './open-trail.ts';
 import type { ServeContext, ServeOptions } from './options.ts';
+import { startRun } from './run-events.ts';
 import type { Runtime, RuntimeInputs } from './runtime.ts';
 import { watchPolicies } from './settings-watcher.ts';
 import { reportServer } from './state-metrics.ts';
@@ -16,6 +17,7 @@ import { reportServer } from './state-metrics.ts';
 async function runtimeOf(inputs: RuntimeInputs): Promise<Runtime> {
   const { kubeconfig, context, url, objects } = inputs.flags;
   if (context && !kubeconfig) throw new Error('--context needs --kubeconfig');
+  if (inputs.flags.auditKeyring && !inputs.flags.auditKey) throw new Error('--audit-keyring needs --audit-key');
   if (kubeconfig || (inputs.env.KUBERNETES_SERVICE_HOST && podNamespace() && !objects)) {
     if (objects) throw new Error('--objects is for running standalone; with a cluster, the facts come from it');
     return (await import('./with-cluster.ts')).withCluster(inputs);
@@ -26,9 +28,10 @@ async function runtimeOf(inputs: RuntimeInputs): Promise<Runtime> {
 
 export async function serve(flags: ServeOptions, { version, log, env }: ServeContext): Promise<void> {
   const metrics = createMetrics();
-  const policies = watchPolicies(flags, metrics.registry, log);
+  const policies = await watchPolicies(flags, metrics.registry, log);
   const clientCa = flags.clientCa === undefined ? undefined : watchClientCa(flags.clientCa, log);
-  let [ready, stopping] = [false, false];
+  let stopping = false;
+  let isReady = (): boolean => false;
   let finish = async (): Promise<void> => undefined;
 
   // The first process of a container ignores any signal that it has no handler for.
@@ -41,35 +44,38 @@ export async function serve(flags: ServeOptions, { version, log, env }: ServeCon
   process.on('SIGTERM', stop).on('SIGINT', stop);
 
   const health = await listen(
-    createServer(createHealthApp(metrics.registry, () => ready && !stopping)),
+    createServer(createHealthApp(metrics.registry, () => isReady() && !stopping)),
     flags.healthListen,
     '--health-listen',
   );
   const runtime = await runtimeOf({ flags, policies, metrics, log, env });
-  const { cluster, pair, acceptsToken } = runtime;
+  const { cluster, pair, acceptsToken, signer, now, isCutOff, onDistrusted } = runtime;
   reportServer(metrics.registry, { version, clusterVersion: () => cluster.version().text, pair: pair.current });
 
-  const trail = await openTrail(flags, { metrics, log, secrets: runtime.secrets });
-  const recordEvent = (event: EventRecord['event']): Promise<void> => {
-    const { hash, settings, failClosed } = policies.current();
-    return trail.write({ ...trail.stamp(hash), event, version, failClosed, config: settings });
-  };
+  const trail = await openTrail(flags, { metrics, log, secrets: runtime.secrets }, { signer, now });
   const app = createAdmissionApp({ cluster, policies: policies.current, acceptsToken, trail, metrics, log });
-  const { server, drain } = createTlsServer(app, { pair, clientCa, maxConnectionAgeMs: flags.maxConnectionAge * 1000 });
-  const address = await listen(server, flags.listen, '--listen');
-  await recordEvent('start');
-  policies.onChange(() => recordEvent('settings'));
+  const maxConnectionAgeMs = flags.maxConnectionAge * 1000;
+  const { server, drain } = createTlsServer(app, { pair, clientCa, maxConnectionAgeMs, isLeaving: isCutOff });
+  reportHandshakes(server, { log, onDistrusted });
 
+  // `start` must be the run's first record, so it comes before any call can.
+  const starting = startRun({ trail, signer, policies, version, retentionMs: flags.auditRetention });
   finish = async () => {
     log.info('stopping');
     runtime.stop?.();
     await drain(flags.shutdownDelay * 1000);
-    await recordEvent('stop');
-    await trail.close();
+    await (await starting).stop();
   };
-
-  await runtime.start(address);
-  ready = true;
+  const run = await starting;
+  let address: Address;
+  try {
+    address = await listen(server, flags.listen, '--listen');
+    await runtime.start(address, run.registration);
+  } catch (error) {
+    await drain(0).then(run.stop);
+    throw error;
+  }
+  isReady = () => !isCutOff?.();
   log.info(
     { listen: formatAddress(address), health: formatAddress(health), clusterVersion: cluster.version().text },
     'ready',

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Logger } from 'pino';
+import { fileSigner } from '../audit/seal/keyring-file.ts';
 import { fileSource } from '../cluster/file-source.ts';
 import { clusterState } from '../cluster/state.ts';
 import { REVIEW_API_VERSION } from '../kube/review.ts';
@@ -45,12 +46,14 @@ export async function standalone({ flags, log }: RuntimeInputs): Promise<Runtime
   const cluster = await clusterState(fileSource(readObjects(objects)), clusterVersion);
   if (!clusterVersion)
     log.info(`no cluster: assuming Kubernetes ${cluster.version().text}; set another with --cluster-version`);
+  const signer = flags.auditKey === undefined ? undefined : fileSigner(flags.auditKey, flags.auditKeyring);
   await fillTlsDir(tlsDir, listen, log);
   const pair = watchTlsDir(tlsDir, log);
   if (!pair.current().ca) log.warn(`${tlsDir} has no ca.crt; callers must already trust the issuer of tls.crt`);
   return {
     cluster,
     pair,
+    signer,
     acceptsToken: (token) => token === undefined,
     async start(address) {
       if (!pair.current().ca || flags.clientCa) return;

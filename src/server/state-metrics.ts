@@ -59,14 +59,23 @@ export function reportServer(registry: Registry, { version, clusterVersion, pair
 export interface ClusterHealth {
   ages(): Record<string, number>;
   isRegistered(): boolean;
+  clockSkewSeconds(): number;
 }
 
-export function reportCluster(registry: Registry, { ages, isRegistered }: ClusterHealth): void {
+export function reportCluster(registry: Registry, { ages, isRegistered, clockSkewSeconds }: ClusterHealth): void {
   report(registry, {
     name: 'usher_facts_age_seconds',
     help: 'How long ago the API server last confirmed each kind of fact. Up to 30 s is normal.',
     label: 'fact',
     read: ages,
+  });
+  new Gauge({
+    name: 'usher_clock_skew_seconds',
+    help: "This replica's clock minus the API server's.",
+    registers: [registry],
+    collect() {
+      this.set(clockSkewSeconds());
+    },
   });
   new Gauge({
     name: 'usher_registered',

@@ -13,6 +13,7 @@ import { scratch } from '../harness/paths.ts';
 import { until } from '../harness/processes.ts';
 import { NEW } from '../harness/programs.ts';
 import { installCrds, type Serving, startWebhook, usher } from '../harness/usher.ts';
+import { explainTests, STORY_RULE } from './explain-cases.ts';
 import { podLogTests } from './pod-log-cases.ts';
 import { call, jsonLines } from './sample-trail.ts';
 import { logFile, parseLines } from './trail-files.ts';
@@ -22,7 +23,7 @@ const dir = scratch();
 const [apiLog, policy, trail, store] = ['api.log', 'policy.json', 'audit.log', 'audit.db'].map((name) =>
   join(dir, name),
 ) as string[];
-const rules = [{ level: 'RequestResponse', resources: [{ group: 'batch' }] }, { level: 'Metadata' }];
+const rules = [STORY_RULE, { level: 'RequestResponse', resources: [{ group: 'batch' }] }, { level: 'Metadata' }];
 writeFileSync(policy, JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', rules }));
 
 /** Each value that is not a map, by its pointer. */
@@ -124,6 +125,8 @@ describeCluster(
         webhook.output.stdout + webhook.output.stderr + readFileSync(trail, 'utf8') + (await webhook.metrics());
       expect(everything).not.toContain(SECRET);
     });
+
+    explainTests(cluster, { apiLog, trail });
 
     test("importing the API server's log tells final names, failed writes, bypasses and strangers", async () => {
       const generated = (await create(cluster, job(undefined, { metadata: { generateName: 'nightly-' } }))).metadata

@@ -109,6 +109,9 @@ test.for([
   [['show', 'ab', '-f', twins], 'several ids start with ab, such as ab1, ab2'],
   [['show', 'cd', '-f', twins], 'no record has an id that starts with cd'],
   [['stats', '--store', join(scratch(), 'absent.db')], 'absent.db: no such file'],
+  [['explain', 'migrate', '-f', twins], 'expected KIND/NAME'],
+  [['explain', 'job/absent', '-f', twins], 'holds no write to job/absent'],
+  [['list', '--webhook', 'a.example.com', '-f', twins], "only the API server's audit log says"],
   [['import', '-f', twins], 'name the store to import into'],
 ] as const)('bad input %# fails with a plain message', async ([args, message]) => {
   const { code, stderr } = await usher(['audit', ...args]);
@@ -156,7 +159,7 @@ test('a week is covered by a trail whose newest record is minutes old, but not d
 });
 
 test('every command has examples in its help', async () => {
-  for (const name of ['list', 'show', 'stats', 'import', 'ui']) {
+  for (const name of ['list', 'show', 'stats', 'explain', 'import', 'ui']) {
     expect((await usher(['audit', name, '--help'])).stdout).toContain(`Examples:\n  usher audit ${name}`);
   }
 });

@@ -10,13 +10,15 @@ import { storeSource } from '../../src/audit/store/store-source.ts';
 import { addRecords } from '../../src/audit/store/write.ts';
 import { call, event, START, sampleTrail, seeded } from './sample-trail.ts';
 import { entriesOf, listed, open, useDatabases } from './sources.ts';
+import { storyTests } from './story-cases.ts';
 
 /** Gives a way to open the source afresh, since a log is read once. */
 type Holder = (records: AuditRecord[]) => Promise<() => AuditSource>;
 
+const DATABASES = useDatabases();
 const SOURCES: [string, Holder][] = [
   ['a log', async (records) => () => logSource(Readable.from([entriesOf(records)]))],
-  ...useDatabases().map(([name, newStore]): [string, Holder] => [
+  ...DATABASES.map(([name, newStore]): [string, Holder] => [
     name,
     async (records) => {
       const store = await newStore();
@@ -71,6 +73,16 @@ const FILTERS: [Filter, number[]][] = [
   [{ name: ['job-2'], events: true }, [1, 2, 9]],
   [{ namespace: ['billing', ''] }, [3, 7]],
   [{ kind: ['nodegroup'] }, [7]],
+  [{ kind: ['NodeGroups'] }, [7]],
+  [{ kind: ['jobs.batch'] }, [2, 3, 5, 6, 8]],
+  [{ kind: ['node'] }, []],
+  [{ name: ['job-*'] }, [2, 3, 6, 7]],
+  [{ name: ['*-3', 'nightly-*'] }, [3, 5]],
+  [{ name: ['*ob*2'], events: true }, [1, 2, 9]],
+  [{ name: ['JOB-*', 'j_b*', 'j%*', '*!', '*\\'] }, []],
+  [{ name: ['*--%_*'] }, [8]],
+  [{ name: ['*'], namespace: ['b*g'] }, [3]],
+  [{ user: ['system:serviceaccount:ci:*'] }, [2, 5, 6, 7]],
   [{ rule: ['owner-reference'] }, [6]],
   [{ outcome: ['would-mutate', 'denied'] }, [6, 7]],
   [{ outcome: ['skipped'] }, []],
@@ -147,6 +159,18 @@ describe.each(SOURCES)('%s', (_name, hold) => {
     ]);
   });
 
+  test('counts records that were written before the clock stepped back', async () => {
+    const source = await hold([call(1), call(2, { time: at(900) }), call(3)]);
+    const { counts, covers } = await source().stats({});
+    expect([counts.total, covers]).toEqual([3, { first: at(1), last: at(900) }]);
+  });
+
+  test('finds a part of a name however many records have it', async () => {
+    const source = await hold(Array.from({ length: 5200 }, (_, index) => call(index + 1)));
+    const total = async (name: string) => (await source().stats({ name: [name] })).counts.total;
+    expect([await total('*ob*'), await total('*b-51*')]).toEqual([5200, 111]);
+  });
+
   test('counts a week as a plain pass over it does', async () => {
     const records = [...sampleTrail(1500)];
     const { counts } = await (await hold(records))().stats({ namespace: ['billing'] });
@@ -154,3 +178,5 @@ describe.each(SOURCES)('%s', (_name, hold) => {
     expect(counts.namespaces).toEqual([{ name: 'billing', count: billing.length }]);
   });
 });
+
+describe.each(DATABASES)('writes in %s', (_name, newStore) => storyTests(newStore));

@@ -93,6 +93,13 @@ test("a long record is joined from Docker's parts, and left alone in Fluent Bit'
   ]);
 });
 
+test('an export that broke off gives the records before the break, and says so', async () => {
+  const whole = EXACT_FORMS['aws logs filter-log-events'](LINES);
+  for (const end of [whole.lastIndexOf('requestUid'), whole.lastIndexOf('    {')]) {
+    expect(await read(whole.slice(0, end))).toMatchObject({ texts: LINES.slice(0, 2), unreadable: 1 });
+  }
+});
+
 test('a torn record, in any layout, costs no other', async () => {
   const indented = JSON.stringify(call(9), null, 2);
   for (const torn of ['{', '{"v":1,"user":{', indented.slice(0, 150), indented.slice(0, -1)]) {

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { issueCa } from '../../src/pki/issue.ts';
 import { create, describeCluster } from '../harness/cluster-suite.ts';
-import { taskGroup } from '../harness/objects.ts';
+import { objectPath, taskGroup } from '../harness/objects.ts';
 import { freePort, until } from '../harness/processes.ts';
 import { helmProgram, NEW } from '../harness/programs.ts';
-import { installCrds, removeWebhook, startWebhook, usher } from '../harness/usher.ts';
+import { installCrds, removeWebhook, type Serving, startWebhook, usher } from '../harness/usher.ts';
 import {
   accountKubeconfig,
   type Deployment,
@@ -27,13 +27,18 @@ describeCluster('doctor and start-up', NEW, (cluster) => {
   const jsonPatch = (path: string, ...body: object[]) =>
     cluster.call('PATCH', path, { body, contentType: 'application/json-patch+json' });
 
-  /** Gives the report, having checked that these checks, and no others, fail with a remedy. */
+  /** Returns the report, having checked that these checks, and no others, fail with a remedy. */
   async function expectFailures(checks: string[], ...args: string[]) {
     const { code, stdout, stderr } = await doctor(...args);
     const failed = [...stdout.matchAll(/^fail {2}(\w+).*\n +remedy: \w/gm)].map(([, name]) => name);
     expect([failed, code], stdout + stderr).toEqual([checks, checks.length ? 1 : 0]);
     expect(stdout).not.toMatch(/[0-9a-f]{32}/);
     return stdout;
+  }
+
+  async function uninstall(webhook: Serving) {
+    await removeWebhook(cluster, webhook);
+    for (const name of ['kube-usher-tls', 'kube-usher-token']) await cluster.call('DELETE', secretPath(name));
   }
 
   test('with nothing installed, doctor says so', async () => {
@@ -55,8 +60,41 @@ describeCluster('doctor and start-up', NEW, (cluster) => {
     await expect.poll(() => first.metrics()).toContain('usher_registered 0');
     await expectFailures([], '--fail-closed');
     await first.stop();
-    await removeWebhook(cluster, second);
-    for (const name of ['kube-usher-tls', 'kube-usher-token']) await cluster.call('DELETE', secretPath(name));
+    await uninstall(second);
+  });
+
+  test('other mutating webhooks that can change where a pod runs after ours are named', async () => {
+    const webhook = await startWebhook(cluster);
+    expect(await expectFailures([])).toMatch(/^ok +neighbours +no mutating webhook runs after ours/m);
+    const others = Object.entries({
+      'a-jobs': { apiGroups: ['batch'], resources: ['jobs'] },
+      'istio-sidecar-injector': { resources: ['pods'] },
+      kyverno: { apiGroups: ['*'], resources: ['*/*'], operations: ['*'] },
+      'pod-updates': { resources: ['pods'], operations: ['UPDATE'] },
+      'pod-bindings': { resources: ['pods/binding'] },
+      queue: { apiGroups: ['batch'], resources: ['cronjobs', 'jobs'] },
+    }).map(([name, rule]) => ({
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: 'MutatingWebhookConfiguration',
+      metadata: { name },
+      webhooks: [
+        {
+          name: 'other.example.com',
+          admissionReviewVersions: ['v1'],
+          sideEffects: 'None',
+          clientConfig: { url: webhook.url },
+          objectSelector: { matchLabels: { never: 'called' } },
+          rules: [{ apiGroups: [''], apiVersions: ['*'], operations: ['CREATE'], ...rule }],
+        },
+      ],
+    }));
+    for (const other of others) await create(cluster, other);
+    expect((await expectFailures([])).match(/^note +neighbours +(.*)\n +remedy: .*pod-os-label/m)?.[1]).toBe(
+      'after ours on Jobs: kyverno, queue; after ours on Pods: kyverno; ' +
+        'before ours on Pods, but after a Job got its label: istio-sidecar-injector',
+    );
+    for (const other of others) await cluster.call('DELETE', objectPath(other));
+    await uninstall(webhook);
   });
 
   test('an API server that cannot be reached, or that refuses the credentials, is named', async () => {

@@ -62,9 +62,48 @@ describe.skipIf(!hasOpenssl())('TLS files', () => {
     expect(statuses).toEqual(['refused', 'refused', 200]);
     await expect.poll(() => server.records()).toHaveLength(2);
   });
+
+  test('an intermediate is enough as the client CA, its root is not trusted with it, and refusals are logged', async () => {
+    const root = opensslPair('root');
+    const intermediate = opensslPair('intermediate', root);
+    const server = await serve({ args: ['--client-ca', intermediate.certFile] });
+    const client = opensslPair('client', intermediate);
+    const statuses = [];
+    for (const caller of [
+      client,
+      { ...client, cert: client.cert + intermediate.cert },
+      opensslPair('sibling', root),
+      {},
+    ]) {
+      const answer = await server.post('/mutate', REVIEW, { agent: false, ...caller }).catch(() => undefined);
+      statuses.push(answer?.status);
+    }
+    expect(statuses).toEqual([200, 200, undefined, undefined]);
+    await expect
+      .poll(() =>
+        server
+          .logs()
+          .filter(({ msg }) => msg.startsWith('refused'))
+          .map(({ msg }) => msg),
+      )
+      .toEqual([
+        'refused a caller whose certificate is not from --client-ca',
+        'refused a caller with no client certificate',
+      ]);
+  });
 });
 
 describe('starting', () => {
+  test("Node's own warnings are lines of JSON too", async () => {
+    const hook = 'data:text/javascript,process.on(`SIGHUP`,()=>process.emitWarning(`old`,`DeprecationWarning`))';
+    const server = await serve({ env: { NODE_OPTIONS: `--import=${hook}` } });
+    server.child.kill('SIGHUP');
+    await expect
+      .poll(() => server.logs().at(-1))
+      .toMatchObject({ level: 'warn', warning: 'DeprecationWarning', msg: 'old' });
+    expect(server.output.stderr).not.toContain('(node:');
+  });
+
   test('an expired set of our own is renewed, for the same hosts', async () => {
     const dir = scratch();
     await writeTlsDir(dir, await issueServingPair(['usher.test'], -1000));

@@ -7,7 +7,7 @@ import {
   certificatesToData,
   nextCertificates,
 } from '../../src/pki/rotation.ts';
-import { nextTokens, redactTokens, tokensFromData, tokensToData } from '../../src/pki/tokens.ts';
+import { nextTokens, redactTokens, tokenMatcher, tokensFromData, tokensToData } from '../../src/pki/tokens.ts';
 
 const host = 'kube-usher.kube-usher.svc';
 const start = new Date('2030-01-01T00:00:00Z');
@@ -91,8 +91,20 @@ describe('tokens', () => {
       issued: start.toISOString(),
     };
     const tokens = tokensFromData(data);
-    expect(tokens && tokensToData(tokens)).toEqual(data);
+    expect(tokens && tokensToData(tokens)).toEqual({ ...data, upcoming: '' });
     expect(tokensFromData({ ...data, token: 'abc' })).toBeUndefined();
+  });
+
+  test('the next eight tokens are answered ahead of their use, unless an administrator asks for a new one', () => {
+    const matches = tokenMatcher(first);
+    let tokens = first;
+    const answered = Array.from({ length: 9 }, () => {
+      tokens = nextTokens(tokens, { ...quiet, replace: true });
+      return matches(tokens.current);
+    });
+    expect(answered).toEqual([...Array(8).fill(true), false]);
+    const asked = nextTokens(first, { ...quiet, discardUpcoming: true });
+    expect([asked.current, ...asked.upcoming].filter(matches)).toEqual([]);
   });
 
   test('a token is redacted', () => {

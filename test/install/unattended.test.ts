@@ -1,15 +1,16 @@
 import { X509Certificate } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { certificatesIn } from '../../src/pki/inspect.ts';
 import { DAY_MS, issueLeaf } from '../../src/pki/issue.ts';
+import { logFile } from '../audit/trail-files.ts';
 import { startFaultyProxy } from '../cluster/faulty-proxy.ts';
 import { createNodes, describeCluster } from '../harness/cluster-suite.ts';
 import { request } from '../harness/http.ts';
 import { job, node, review } from '../harness/objects.ts';
-import { until } from '../harness/processes.ts';
+import { run, until } from '../harness/processes.ts';
 import { helmProgram, NEW } from '../harness/programs.ts';
-import type { Serving } from '../harness/usher.ts';
+import { type Serving, usher } from '../harness/usher.ts';
 import {
   accountKubeconfig,
   type Deployment,
@@ -29,6 +30,7 @@ import {
   webhooks,
 } from './support/installation.ts';
 import { servedCertificate } from './support/tls.ts';
+import { hasFaketime, timelessLink } from './support/wrong-clock.ts';
 
 // Short connections make the API server verify the certificate again and again.
 const VALUES = {
@@ -46,6 +48,24 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
       succeeds(cluster.kubectl(['-n', NS, 'annotate', 'secret', name, `kube-usher.io/rotate=${what}`]));
     const post = async (pod: Serving, path: string) =>
       request(pod.url + path, { ca: (await tls())['ca.crt'], servername: HOST, body: review(job('stranger')) });
+
+    const isReady = async (pod: Serving) => (await fetch(`${pod.health}/readyz`)).ok;
+
+    /** Verifies all that the replicas have printed, with the keys that `usher audit key` gives. */
+    async function verifyOutput(...more: string[]) {
+      const keyring = await succeeds(usher(['audit', 'key', '--kubeconfig', cluster.kubeconfig]));
+      const files = deployment.all.flatMap(({ output }) => ['--file', logFile(output.stdout.replace(/[^\n]*$/, ''))]);
+      const { stdout } = await usher([
+        'audit',
+        'verify',
+        ...files,
+        '--key',
+        logFile(keyring),
+        '--output=json',
+        ...more,
+      ]);
+      return { keyring, ...JSON.parse(stdout) };
+    }
 
     function untilSettled() {
       return until('every rotation to end', async () => {
@@ -157,12 +177,26 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
       expect((await tokens()).token).not.toBe(old);
     });
 
+    test('the trail verifies across that restart and a new signing key', async () => {
+      await rotate('kube-usher-signing-key', 'now');
+      const keysOf = (pod: Serving) => new Set(pod.output.stdout.match(/"key":"\w+"/g));
+      await until('every replica to sign with the new key', async () => {
+        await tryJob(cluster);
+        return deployment.endpoints.every((pod) => keysOf(pod).size === 2);
+      });
+      const { keyring, answer, runs, findings } = await verifyOutput();
+      expect([answer, runs, findings.map(({ cause }) => cause)]).toEqual(['yes', 6, ['running', 'running', 'running']]);
+      expect(keyring.match(/BEGIN [A-Z ]+/g)).toEqual(['BEGIN PUBLIC KEY', 'BEGIN PUBLIC KEY']);
+    });
+
     test('deleted Secrets are restored with no failed write', async () => {
       await untilSettled();
-      const before = [await tls(), await tokens()];
+      const names = ['tls', 'token', 'signing-key', 'keyring'].map((name) => `kube-usher-${name}`);
+      const contents = () => Promise.all(names.map((name) => secret(cluster, name)));
+      const before = await contents();
       await expectNoFailedWrite(async () => {
-        for (const name of ['kube-usher-tls', 'kube-usher-token']) await cluster.call('DELETE', secretPath(name));
-        await expect.poll(async () => [await tls(), await tokens()]).toEqual(before);
+        for (const name of names) await cluster.call('DELETE', secretPath(name));
+        await expect.poll(contents).toEqual(before);
       });
     });
 
@@ -238,8 +272,75 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
       expect(answer.status).toBe(200);
     });
 
-    test('after a restart of the API server, they recover and see a new node', async () => {
+    test('a replica that is cut off answers through restarts of the others, and goes unready once it cannot', async () => {
+      let isCut = false;
+      const link = await startFaultyProxy(cluster, (_request, response, pass) => (isCut ? response.destroy() : pass()));
+      const pod = await deployment.startPod('--kubeconfig', await accountKubeconfig(cluster, 'kube-usher', link.url));
+      await untilSettled();
+      isCut = true;
+      link.dropConnections();
+      await expectNoFailedWrite(async () => {
+        const other = deployment.endpoints[0] as Serving;
+        await deployment.startPod();
+        await deployment.deletePod(other);
+        await untilSettled();
+        const answered = pod.records().length;
+        await until('calls with the new token to reach it', () => pod.records().length > answered + 2);
+      });
+      expect(await isReady(pod)).toBe(true);
+
+      // A token that an administrator asks for is one that no replica knew before.
+      deployment.endpoints.splice(deployment.endpoints.indexOf(pod), 1);
+      const { token: old } = await tokens();
+      await rotate('kube-usher-token', 'now');
+      const token = await until('a new token', async () => [(await tokens()).token].find((each) => each !== old));
+      expect([(await post(pod, `/mutate/${token}`)).status, await isReady(pod)]).toEqual([404, false]);
+      expect((await post(pod, `/mutate/${token}`)).headers.connection).toBe('close');
+      isCut = false;
+      await until('it to be ready again', () => isReady(pod));
+      expect((await post(pod, `/mutate/${token}`)).status).toBe(200);
+
+      // It goes unready as well when a caller no longer trusts its certificate.
+      isCut = true;
+      link.dropConnections();
+      const refusal = await run('openssl', ['s_client', '-verify_return_error', '-connect', new URL(pod.url).host]);
+      expect(refusal.code).toBe(1);
+      await expect.poll(() => isReady(pod)).toBe(false);
+      await pod.stop('SIGKILL');
+      link.close();
+    });
+
+    test.skipIf(!hasFaketime())(
+      'replicas with wrong clocks change no certificate, and record the right time',
+      async () => {
+        await untilSettled();
+        const before = await tls();
+        const link = await timelessLink(cluster);
+        // The CA is minutes old, so to the last of these it is not valid yet.
+        const offsets = { '+400d': 400 * 24, '-4015d': -4015 * 24, '-2h': -2 };
+        await expectNoFailedWrite(async () => {
+          const pods = await Promise.all(
+            Object.keys(offsets).map((offset) => link.startReplica(offset, VALUES.extraArgs)),
+          );
+          onTestFinished(() => Promise.all(pods.map((pod) => pod.stop('SIGKILL'))).then(link.close));
+          await untilSettled();
+          for (const [index, pod] of pods.entries()) {
+            const skew = Number(/^usher_clock_skew_seconds (\S+)/m.exec(await pod.metrics())?.[1]);
+            expect(Math.round(skew / 3600)).toBe(Object.values(offsets)[index]);
+            expect(Math.abs(Date.parse(pod.events()[0].time) - Date.now())).toBeLessThan(600_000);
+          }
+        });
+        expect(await tls()).toEqual(before);
+      },
+    );
+
+    test('an outage of the API server leaves them ready, and afterwards they see a new node', async () => {
+      const failures = (pod: Serving) =>
+        pod.logs().filter(({ msg }) => msg.startsWith('cannot keep the Secrets')).length;
+      const before = deployment.endpoints.map(failures);
       await cluster.stopApiServer();
+      await until('each to notice', () => deployment.endpoints.every((pod, index) => failures(pod) > before[index]));
+      expect(await Promise.all(deployment.endpoints.map(isReady))).not.toContain(false);
       await cluster.startApiServer();
       await untilCalled(cluster);
       const labels = { 'node-role.kubernetes.io/control-plane': '' };
@@ -250,10 +351,33 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
       }
     });
 
+    test('a time when the configurations sent calls elsewhere is in the trail, with its beginning and end', async () => {
+      const since = new Date().toISOString();
+      for (const [name, event] of [
+        ['other', 'unregistered'],
+        ['kube-usher', 'registered'],
+      ]) {
+        const body = [{ op: 'replace', path: '/webhooks/0/clientConfig/service/name', value: name }];
+        await cluster.call('PATCH', MUTATING, { body, contentType: 'application/json-patch+json' });
+        await until(event, () =>
+          deployment.endpoints.every((pod) => pod.events().some((each) => each.event === event)),
+        );
+      }
+      const { findings } = await verifyOutput('--since', since);
+      expect(findings.filter(({ cause }) => cause === 'unregistered')).toMatchObject([
+        {
+          message: expect.stringMatching(/MutatingWebhookConfiguration kube-usher sends .* elsewhere/),
+          to: expect.any(String),
+        },
+      ]);
+    });
+
     test('deleted configurations are not recreated, and then neither are the Secrets', async () => {
       const kinds = 'mutatingwebhookconfiguration,validatingwebhookconfiguration';
       await succeeds(cluster.kubectl(['delete', kinds, 'kube-usher']));
       for (const pod of deployment.endpoints) await expect.poll(() => pod.metrics()).toContain('usher_registered 0');
+      for (const pod of deployment.endpoints)
+        await expect.poll(() => pod.output.stdout).toContain('kube-usher is missing');
       await cluster.call('DELETE', secretPath('kube-usher-tls'));
       await sleep(1500);
       expect([await webhooks(cluster), await tls()]).toEqual([[], {}]);
@@ -262,7 +386,7 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
     test('no replica ever printed a token', () => {
       const output = deployment.all.map((pod) => pod.output.stdout + pod.output.stderr).join('');
       expect(output).toContain('rotated a Secret');
-      expect(output).not.toMatch(/[0-9a-f]{32}/);
+      expect(output).not.toMatch(/[0-9a-f]{32}|PRIVATE KEY/);
     });
   });
 });

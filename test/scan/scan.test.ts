@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { beforeAll, expect, test } from 'vitest';
-import { objectsOf, saved } from '../check/support.ts';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { check, objectsOf, saved } from '../check/support.ts';
 import { create, createNodes, describeCluster } from '../harness/cluster-suite.ts';
 import { job, node, nodeGroup, OPERATOR, OS, objectPath, operation, taskGroup } from '../harness/objects.ts';
 import { NEW } from '../harness/programs.ts';
@@ -59,10 +59,14 @@ describeCluster(
       await createNodes(cluster, [node('l', 'linux'), node('w', 'windows')]);
     });
 
-    test('absent CRDs are named, and are no failure', async () => {
-      const { code, stdout, stderr } = await scan();
-      expect({ code, stdout }).toEqual({ code: 0, stdout: 'Scanned 0 Jobs: 0 failures, 0 warnings.\n' });
-      expect(stderr).toContain('This cluster has no CRD for nodegroups.deckhouse.io.');
+    test('absent CRDs are no failure and no news, even to a user with no right to them', async () => {
+      expect(await scan()).toEqual({ code: 0, stdout: 'Scanned 0 Jobs: 0 failures, 0 warnings.\n', stderr: '' });
+      const rules = [{ apiGroups: ['', 'batch', 'node.k8s.io'], resources: ['*'], verbs: ['get', 'list'] }];
+      const { code, stderr, report } = await findings([], await account('built-ins', rules));
+      expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+      expect(report.unread).toContainEqual(
+        expect.objectContaining({ resource: 'nodegroups.deckhouse.io', cause: 'absent' }),
+      );
     });
 
     test('finds nothing in what the webhook has admitted', async () => {
@@ -141,9 +145,84 @@ describeCluster(
       expect(await scan(['-n', 'shpo'])).toMatchObject({ code: 2, stderr: 'usher: namespaces "shpo" not found\n' });
     });
 
+    test('a Job that has ended is no finding', async () => {
+      await create(cluster, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'past' } });
+      const ended = await create(cluster, job('migration', { metadata: { namespace: 'past' } }));
+      expect((await scan(['-n', 'past'])).code).toBe(1);
+      const now = new Date().toISOString();
+      const conditions = ['SuccessCriteriaMet', 'Complete'].map((type) => ({ type, status: 'True' }));
+      const status = { conditions, startTime: now, completionTime: now, succeeded: 1 };
+      expect((await cluster.call('PATCH', `${objectPath(ended)}/status`, { body: { status } })).status).toBe(200);
+      expect(await scan(['-n', 'past'])).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('0 failures, 0 warnings'),
+      });
+    });
+
+    test("scan and check use the cluster's settings and namespace, unless they are given others", async () => {
+      const metadata = { name: 'kube-usher', namespace: 'ci-1' };
+      const data = { 'settings.yaml': 'rules: {job-os-label: audit}' };
+      const service = { ...metadata, path: '/mutate' };
+      const entry = {
+        name: 'none.kube-usher.io',
+        clientConfig: { service },
+        sideEffects: 'None',
+        admissionReviewVersions: ['v1'],
+      };
+      const kind = 'MutatingWebhookConfiguration';
+      for (const object of [
+        { apiVersion: 'v1', kind: 'ConfigMap', metadata, data },
+        { apiVersion: 'admissionregistration.k8s.io/v1', kind, metadata: { name: 'kube-usher' }, webhooks: [entry] },
+      ]) {
+        await create(cluster, object);
+        onTestFinished(async () => void (await cluster.call('DELETE', objectPath(object))));
+      }
+      const others = ['--config', saved('{}')];
+      expect(await scan(['-n', 'shop'])).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('0 failures, 1 warning'),
+        stderr: 'Using settings.yaml in the ConfigMap ci-1/kube-usher.\n',
+      });
+      expect((await scan(['-n', 'shop', '--fail-on-warning'])).code).toBe(1);
+      expect((await scan(['-n', 'shop', ...others])).code).toBe(1);
+      expect((await findings(['-n', 'ci-1'])).rows).toEqual([]);
+      const live = ['--kubeconfig', cluster.kubeconfig];
+      expect((await check(job('a'), live)).stdout).toContain('would-mutate');
+      expect((await check(job('a'), [...live, ...others])).stdout).toContain('1 changed');
+    });
+
+    test('a user who may not list Jobs gets an error, not a clean result', async () => {
+      const { body } = await cluster.call('POST', '/api/v1/namespaces/default/serviceaccounts', {
+        body: { metadata: { name: 'nobody' } },
+      });
+      const token = await cluster.call('POST', `${objectPath(body)}/token`, { body: { spec: {} } });
+      expect(await scan(['-n', 'shop'], cluster.kubeconfigFor(token.body.status.token))).toMatchObject({
+        code: 2,
+        stdout: expect.stringMatching(/^Scanned nothing.\nThe scan is incomplete: you may not list jobs.batch/),
+        stderr: expect.stringContaining('You may not read the settings in kube-usher, so the defaults are assumed'),
+      });
+    });
+
+    test('OpenReports hold what policy reports do', async () => {
+      const [older, newer] = await Promise.all(
+        ['policyreport', 'openreports'].map(async (format) =>
+          objectsOf((await scan(['-o', format])).stdout.replace(/seconds: \d+/g, 'seconds: 0')),
+        ),
+      );
+      expect(new Set(newer.map(({ kind }) => kind))).toEqual(new Set(['Report', 'ClusterReport']));
+      expect(newer).toEqual(
+        older.map((each) => ({
+          ...each,
+          apiVersion: 'openreports.io/v1alpha1',
+          kind: each.kind.replace('Policy', ''),
+        })),
+      );
+    });
+
     test('a user who may list only some kinds hears of the rest, and of no false orphan', async () => {
       const rules = [{ apiGroups: ['batch', OPERATOR], resources: ['jobs', 'taskgroups'], verbs: ['list'] }];
-      const { rows, report, stderr } = await findings([], await account('narrow', rules));
+      const { code, rows, report, stderr } = await findings([], await account('narrow', rules));
+      expect(code).toBe(2);
       expect(rows.join('\n')).toMatch(/bare-shop[\s\S]*greedy/);
       expect(rows.join('\n')).not.toContain('owner-reference');
       const forbidden = [

@@ -1,13 +1,16 @@
 import { type Finding, OUTCOMES, type Outcome } from '../../admission/decision.ts';
-import type { AdmissionRecord } from '../record.ts';
+import { type AdmissionRecord, isSeal } from '../record.ts';
 import { type AuditEntry, isCall } from './entry.ts';
 import type { Filter } from './filter.ts';
+import { kindMatcher, patternMatcher } from './patterns.ts';
 
 export type RuleOutcome = Pick<Finding, 'rule' | 'outcome'>;
 
 /** All that filters and counts look at, but for time and name. A record is its own facet. */
 export interface Facet {
   kind: string;
+  /** Absent in the records of 0.1.0. */
+  group?: string;
   namespace?: string;
   user: { username: string };
   dryRun: boolean;
@@ -50,18 +53,23 @@ export function outcomesUnder(filter: Filter, { outcome, findings }: Facet): Out
 }
 
 export function facetMatcher(filter: Filter): (facet: Facet) => boolean {
-  const { user, namespace, rule, outcome, dryRuns = false } = filter;
-  const kinds = filter.kind?.map((kind) => kind.toLowerCase());
+  const { rule, outcome, dryRuns = false } = filter;
+  const [user, namespace, kind] = [
+    patternMatcher(filter.user),
+    patternMatcher(filter.namespace),
+    kindMatcher(filter.kind),
+  ];
   return (facet) =>
     (dryRuns || !facet.dryRun) &&
-    among(user, facet.user.username) &&
-    among(namespace, facet.namespace ?? '') &&
-    (!kinds || kinds.includes(facet.kind.toLowerCase())) &&
+    user(facet.user.username) &&
+    namespace(facet.namespace ?? '') &&
+    kind(facet.kind, facet.group) &&
     (!(rule || outcome) || outcomesUnder(filter, facet).length > 0);
 }
 
 export function entryMatcher(filter: Filter): (entry: AuditEntry) => boolean {
   const matches = facetMatcher(filter);
+  const name = patternMatcher(filter.name);
   // Every record spells its time alike, so the texts compare as the times do.
   const [since = '', until = '~'] = [filter.since, filter.until].map((time) =>
     time === undefined ? undefined : new Date(time).toISOString(),
@@ -69,5 +77,7 @@ export function entryMatcher(filter: Filter): (entry: AuditEntry) => boolean {
   return ({ record }) =>
     record.time >= since &&
     record.time < until &&
-    (isCall(record) ? matches(record) && among(filter.name, objectName(record)) : filter.events === true);
+    (isCall(record)
+      ? matches(record) && name(objectName(record))
+      : filter.events === true && (!isSeal(record) || filter.seals === true));
 }

@@ -1,7 +1,7 @@
 import { OUTCOMES, type Outcome } from '../../admission/decision.ts';
 import { isoTime } from './time.ts';
 
-/** A record must pass every field, and any one value of a list. */
+/** A record must pass every field, and any one value of a list. `*` is a wildcard in users, namespaces and names. */
 export interface Filter {
   /** Milliseconds since 1970, inclusive. */
   since?: number;
@@ -13,14 +13,18 @@ export interface Filter {
   name?: string[];
   rule?: string[];
   outcome?: Outcome[];
+  /** Writes that one of these webhooks changed, by the API server's log. Only a store can tell. */
+  webhook?: string[];
   dryRuns?: boolean;
   /** Only the period applies to events. */
   events?: boolean;
+  /** With `events`: the seals too, without which an export cannot be verified. */
+  seals?: boolean;
   /** Only the records that a store held when its `lastPosition()` was this. */
   upTo?: number;
 }
 
-export const TEXT_FIELDS = ['user', 'namespace', 'kind', 'name', 'rule'] as const;
+export const TEXT_FIELDS = ['user', 'namespace', 'kind', 'name', 'rule', 'webhook'] as const;
 
 export function parseOutcomes(text: string): Outcome[] {
   return text.split(',').map((word) => {

@@ -1,5 +1,5 @@
 import type { Logs } from '../read/log.ts';
-import type { EventRecord } from '../record.ts';
+import { type EventRecord, isEvent } from '../record.ts';
 import { type Continuity, continuityOf } from './continuity.ts';
 import { type AuditEntry, isCall } from './entry.ts';
 import { entryMatcher } from './facet.ts';
@@ -8,6 +8,7 @@ import { addRange, type SeqRange } from './seq-ranges.ts';
 import { settingsChanges } from './settings-history.ts';
 import type { AuditSource } from './source.ts';
 import { createTally } from './tally.ts';
+import { reaching } from './time.ts';
 
 const MAX_FOUND = 10;
 
@@ -15,10 +16,13 @@ const MAX_FOUND = 10;
 export function logSource(batches: AsyncIterable<AuditEntry[]>, alive?: Logs['alive']): AuditSource {
   const ranges = new Map<string, SeqRange[]>();
   const events: EventRecord[] = [];
+  /** A clock can step back, so the latest record need not end its range. */
+  let latest = 0;
 
   function isNew({ record }: AuditEntry): boolean {
     const { instance, seq } = record;
     const time = Date.parse(record.time);
+    latest = Math.max(latest, time);
     if (!ranges.has(instance)) ranges.set(instance, []);
     const added = addRange(ranges.get(instance) as SeqRange[], {
       first: seq,
@@ -26,7 +30,7 @@ export function logSource(batches: AsyncIterable<AuditEntry[]>, alive?: Logs['al
       firstTime: time,
       lastTime: time,
     });
-    if (added && !isCall(record)) events.push(record);
+    if (added && isEvent(record)) events.push(record);
     return added;
   }
 
@@ -37,7 +41,10 @@ export function logSource(batches: AsyncIterable<AuditEntry[]>, alive?: Logs['al
     }
   }
 
-  const continuity = async (filter: Filter): Promise<Continuity> => continuityOf({ ranges, events, alive }, filter);
+  async function continuity(filter: Filter): Promise<Continuity> {
+    const found = continuityOf({ ranges, events, alive }, filter);
+    return { ...found, covers: reaching(found.covers, latest) };
+  }
 
   return {
     entries: (filter) => matching(entryMatcher(filter)),

@@ -46,7 +46,7 @@ export function isoTime(time: number): string {
 /** An RFC 3339 time of any precision, spelt as records spell theirs. Returns undefined for anything else. */
 export function normalTime(text: unknown): string | undefined {
   const time =
-    typeof text === 'string' && /^\d{4}-\d\d-\d\dT.*(Z|[+-]\d\d:?\d\d)$/.test(text) ? Date.parse(text) : Number.NaN;
+    typeof text === 'string' && /^\d{4}-\d\d-\d\d[T ].*(Z|[+-]\d\d:?\d\d)$/.test(text) ? Date.parse(text) : Number.NaN;
   // Date.parse takes 30 February for a day in March.
   const date = String(text).slice(0, 10);
   return time >= 0 && time < MAX_TIME && isoTime(Date.parse(date)).startsWith(date) ? isoTime(time) : undefined;
@@ -67,4 +67,9 @@ export function shortTime(time: string): string {
 
 export function periodText({ first, last }: Period): string {
   return `${shortTime(first)} to ${shortTime(last)}`;
+}
+
+/** The period, extended to `time` if that is later. */
+export function reaching(period: Period | undefined, time: number | undefined): Period | undefined {
+  return period && time !== undefined ? { ...period, last: later(period.last, isoTime(time)) } : period;
 }

@@ -23,7 +23,7 @@ export interface Splitter {
   endLine(): void;
   /** Whether an object or string has begun, and not ended. */
   isOpen(): boolean;
-  /** Gives up on what is open. */
+  /** Ends what is open as cut short. A wrapper still yields the items that it has whole. */
   cut(): void;
 }
 
@@ -57,16 +57,20 @@ export function createSplitter({ keepsWhole, onJson, onTooLong }: SplitterOption
     reset();
   }
 
+  /** The open object's text from its first list on. Returns undefined unless the object is a mere wrapper. */
+  function wrappedItems(): string | undefined {
+    if (firstList === undefined || firstList === Infinity) return undefined;
+    if (depth <= MAX_WRAPPER_DEPTH && !keepsWhole(held.slice(0, firstList))) return held.slice(firstList);
+    firstList = Infinity;
+    return undefined;
+  }
+
   function limitHeld(): void {
-    if (firstList !== undefined && firstList < held.length && held.length > MAX_WRAPPER_LENGTH) {
-      if (depth > MAX_WRAPPER_DEPTH || keepsWhole(held.slice(0, firstList))) firstList = Infinity;
-      else {
-        const items = held.slice(firstList);
-        reset();
-        push(items);
-      }
-    }
-    if (held.length > MAX_JSON_LENGTH) [held, tooLong, firstList] = ['', true, Infinity];
+    const items = held.length > MAX_WRAPPER_LENGTH && wrappedItems();
+    if (items) {
+      reset();
+      push(items);
+    } else if (held.length > MAX_JSON_LENGTH) [held, tooLong, firstList] = ['', true, Infinity];
   }
 
   /** `offset` is the character's place in the open object or string. Returns true if it is the last. */
@@ -101,7 +105,14 @@ export function createSplitter({ keepsWhole, onJson, onTooLong }: SplitterOption
     limitHeld();
   }
 
-  const cut = (): void => (isOpen() ? finish('') : undefined);
+  function cut(): void {
+    if (!isOpen()) return;
+    const items = wrappedItems();
+    finish('');
+    push(items ?? '');
+    reset();
+  }
+
   // No JSON string holds a line end.
   return { push, isOpen, cut, endLine: () => (inString ? cut() : push('\n')) };
 }

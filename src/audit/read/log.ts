@@ -3,7 +3,7 @@
 import type { JsonObject } from '../../kube/json.ts';
 import type { AuditEntry } from '../query/entry.ts';
 import { earlier, later } from '../query/time.ts';
-import { type ApiRequest, concernsUs, readApiEvent } from './api-event.ts';
+import { type ApiRequest, readApiEvent } from './api-event.ts';
 import { CUT_SHORT, createFinder, mentionsRecord } from './finder.ts';
 import { createSplitter, MAX_JSON_LENGTH } from './json-splitter.ts';
 import { type Lines, linesOf } from './lines.ts';
@@ -69,7 +69,7 @@ function createLineReader(reading: Reading): LineReader {
     const { first = start, last = event.endTime } = reading.apiPeriod ?? {};
     reading.apiPeriod = { first: earlier(start, first), last: later(event.endTime, last) };
     reading.apiEvents++;
-    if (event.request && concernsUs(event.request)) batch.requests.push(event.request);
+    if (event.request) batch.requests.push(event.request);
   }
 
   function onEntry(entry: AuditEntry): void {

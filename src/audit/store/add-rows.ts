@@ -27,7 +27,7 @@ export interface RecordRow {
 }
 
 export function rowOf({ record, text, rewritten }: AuditEntry): RecordRow {
-  const eventFacet = 'event' in record && (record.event as string) === 'seal' ? SEAL_FACET : EVENT_FACET;
+  const eventFacet = 'event' in record && record.event === 'seal' ? SEAL_FACET : EVENT_FACET;
   return {
     id: record.id,
     time: Date.parse(record.time),

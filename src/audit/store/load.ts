@@ -1,9 +1,9 @@
+import { addApiWrites } from '../explain/add-writes.ts';
 import type { ApiRequest } from '../read/api-event.ts';
 import type { LogBatch } from '../read/log.ts';
 import { addRows, type RecordRow, rowOf } from './add-rows.ts';
 import type { Database } from './database.ts';
 import { NOTHING_STORED, type Stored, sumStored } from './stored.ts';
-import { addApiRequests } from './write.ts';
 
 /** Each commit rewrites much of the index of ids, so they are as large as a small heap allows. */
 const MAX_ROWS = 10_000;
@@ -32,7 +32,7 @@ export function createLoader(database: Database): Loader {
   async function flush(): Promise<void> {
     characters = 0;
     if (rows.length) loaded.stored = sumStored(loaded.stored, await addRows(database, rows.splice(0)));
-    if (requests.length) loaded.newRequests += await addApiRequests(database, requests.splice(0));
+    if (requests.length) loaded.newRequests += await addApiWrites(database, requests.splice(0));
   }
 
   return {

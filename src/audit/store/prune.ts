@@ -83,11 +83,18 @@ async function* pruneRecords({ db, write }: Database, before: number, step: numb
   }
 }
 
+const API_LOG_TABLES = ['usher_api_requests', 'usher_api_writes', 'usher_webhook_changes'] as const;
+
 /** Returns whether there was anything to remove. */
-async function pruneApiLog(db: Db, before: number, step: number): Promise<boolean> {
-  const old = db.selectFrom('usher_api_requests').select('time').where('time', '<', before);
+async function pruneApiLog(
+  db: Db,
+  table: (typeof API_LOG_TABLES)[number],
+  before: number,
+  step: number,
+): Promise<boolean> {
+  const old = db.selectFrom(table).select('time').where('time', '<', before);
   const { numDeletedRows } = await db
-    .deleteFrom('usher_api_requests')
+    .deleteFrom(table)
     .where('time', 'in', old.orderBy('time').limit(sql.lit(step)))
     .executeTakeFirst();
   if (numDeletedRows) await noteRemoval(db, before);
@@ -98,7 +105,9 @@ async function pruneApiLog(db: Db, before: number, step: number): Promise<boolea
 export async function* prune(database: Database, before: number, step = 1000): AsyncGenerator<number> {
   const { write } = database;
   yield* pruneRecords(database, before, step);
-  while (await write((db) => pruneApiLog(db, before, step))) yield 0;
+  for (const table of API_LOG_TABLES.slice(0, database.has('writes') ? undefined : 1)) {
+    while (await write((db) => pruneApiLog(db, table, before, step))) yield 0;
+  }
   // A facet names a user, so it goes with its last record. The highest stays, or its id would be given out again.
   await write((db) =>
     sql`delete from usher_facets

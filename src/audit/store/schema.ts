@@ -2,9 +2,10 @@
 // Times are milliseconds since 1970.
 
 import type { Generated } from 'kysely';
+import { WRITES_MIGRATION, type WriteTables } from '../explain/tables.ts';
 import type { Migration } from './column-types.ts';
 
-export interface Tables {
+export interface Tables extends WriteTables {
   usher_migrations: { version: number; time: number };
   usher_additions: { name: string; time: number };
   usher_records: {
@@ -76,7 +77,7 @@ export const MIGRATIONS: readonly Migration[] = [
   ],
 ];
 
-export type Addition = 'expired' | 'rewritten';
+export type Addition = 'expired' | 'rewritten' | 'writes';
 
 /** Changes that earlier versions can ignore, so that their pods go on writing during an upgrade or after a rollback. */
 export const ADDITIONS: Readonly<Record<Addition, Migration>> = {
@@ -89,6 +90,7 @@ export const ADDITIONS: Readonly<Record<Addition, Migration>> = {
       select coalesce(max(time), ${Date.now()}), 0 from usher_records where time <= ${Date.now()}`,
   ],
   rewritten: () => ['alter table usher_records add column rewritten integer not null default 0'],
+  writes: WRITES_MIGRATION,
 };
 
 /** PostgreSQL takes no NUL in text, and at most 2,700 bytes in an index entry. The JSON columns keep the whole value. */

@@ -2,13 +2,15 @@ import { counted, numeral } from '../../audit/query/format.ts';
 import type { Logs } from '../../audit/read/log.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
 import { createLoader, type Loaded } from '../../audit/store/load.ts';
-import { parseLocation } from '../../audit/store/location.ts';
+import { parseLocation, TEMPORARY } from '../../audit/store/location.ts';
+import { type StoreSource, storeSource } from '../../audit/store/store-source.ts';
 import type { Stored } from '../../audit/store/stored.ts';
 import { addApiPeriod } from '../../audit/store/write.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { print, progressLine, remark } from '../output/terminal.ts';
 import { openLogs, reportReadings } from './logs.ts';
 import type { SourceFlags } from './options.ts';
+import { openStore } from './source.ts';
 
 /** Where there is no terminal to redraw, such as in a Job's log. */
 const PLAIN_PROGRESS_MS = 10_000;
@@ -37,6 +39,20 @@ export async function load({ present, readings }: Logs, database: Database): Pro
   for (const { apiPeriod } of readings) if (apiPeriod) await addApiPeriod(database, apiPeriod);
   reportReadings(readings, true);
   return loader.loaded;
+}
+
+/** Runs a query that only a store can answer. Logs are first loaded into a temporary one. */
+export async function queryStore(
+  flags: SourceFlags,
+  query: (source: StoreSource, fromPods: boolean) => Promise<void>,
+): Promise<void> {
+  const store = await openStore(flags);
+  if (store) return query(store.source, false).finally(store.source.close);
+  const logs = await openLogs(flags);
+  const database = await openDatabase(TEMPORARY, 'import');
+  await load(logs, database)
+    .then(() => query(storeSource(database, logs.alive), !flags.file))
+    .finally(database.close);
 }
 
 function reportUnstored({ conflicts, firstConflicts, refused, refusal }: Stored): void {

@@ -70,12 +70,12 @@ async function* jsonOf(batches: AsyncIterable<AuditEntry[]>): AsyncGenerator<str
 
 const FORMATS = { table: tableOf, json: jsonOf, csv: csvOf };
 
-export function list(flags: QueryFlags<keyof typeof FORMATS>): Promise<void> {
+export async function list(flags: QueryFlags<keyof typeof FORMATS>): Promise<void> {
   checkPeriod(flags);
   let hidden = 0;
 
   async function* shown(source: AuditSource): AsyncGenerator<AuditEntry[]> {
-    for await (const batch of source.entries({ ...flags, dryRuns: true })) {
+    for await (const batch of source.entries({ ...flags, dryRuns: true, seals: flags.output === 'json' })) {
       const kept = batch.filter(({ record }) => flags.dryRuns || !isCall(record) || !record.dryRun);
       hidden += batch.length - kept.length;
       if (kept.length) yield kept;
@@ -92,5 +92,6 @@ export function list(flags: QueryFlags<keyof typeof FORMATS>): Promise<void> {
     await reportOmissions(source, fromPods);
   }
 
+  if (flags.webhook) return (await import('./by-webhook.ts')).queryByWebhook(flags, query);
   return querySource(flags, query, (source) => reportOmissions(source, true));
 }

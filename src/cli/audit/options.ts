@@ -30,7 +30,7 @@ function timeArgument(text: string): number {
 
 /** Where logs come from. */
 export function withLogs(command: Command, fallback = "the logs of the webhook's pods"): Command {
-  const file = new Option('-f, --file <file>', 'a log to read, plain or gzip; - is stdin; repeatable');
+  const file = new Option('-f, --file <file>', 'a log or a JSON export, plain or gzip; - is stdin; repeatable');
   return command
     .optionsGroup(`Source (default: ${fallback}):`)
     .addOption(file.argParser(repeatable).conflicts(POD_FLAGS))
@@ -50,21 +50,34 @@ export function followOption(): Option {
   return new Option('--follow', "keep reading the pods' logs, those of new pods too").conflicts('until');
 }
 
-export function withFilters(command: Command): Command {
+export function withPeriod(command: Command): Command {
   return command
-    .optionsGroup('Filters (repeat one to match any of its values):')
-    .option('--since <time>', 'a time ago, such as 90m or 7d, or a UTC time, such as 2027-01-31T14:00', timeArgument)
-    .option('--until <time>', 'likewise; records before this time', timeArgument)
-    .option('--user <name>', 'who made the request', repeatable)
-    .option('-n, --namespace <name>', "the object's namespace", repeatable)
-    .option('--kind <kind>', 'such as Job', repeatable)
-    .option('--name <name>', "the object's name, or its generateName", repeatable)
+    .option('--since <time>', 'a time ago, such as 1h30m or 7d, or a UTC time, such as 2027-01-31T14:00', timeArgument)
+    .option('--until <time>', 'likewise; records before this time', timeArgument);
+}
+
+/** The filters that apply to any write, whether or not it has a record. */
+export function withWriteFilters(command: Command): Command {
+  return withPeriod(command.optionsGroup('Filters (repeat one to match any of its values):'))
+    .option('--user <name>', 'who made the request; * stands for any text', repeatable)
+    .option('-n, --namespace <name>', "the object's namespace; takes *", repeatable)
+    .addOption(
+      new Option('--webhook <name>', "a webhook that changed the write, by the API server's log; takes *")
+        .argParser(repeatable)
+        .conflicts('follow'),
+    )
+    .option('--dry-runs', 'include dry runs');
+}
+
+export function withFilters(command: Command): Command {
+  return withWriteFilters(command)
+    .option('--kind <kind>', 'such as Job or jobs', repeatable)
+    .option('--name <name>', "the object's name, or its generateName; takes *", repeatable)
     .option('--rule <id>', 'a rule that had something to say', repeatable)
     .option('--outcome <outcome>', OUTCOMES.join(', '), (text, earlier: string[] = []) => [
       ...earlier,
       ...asArgument(() => parseOutcomes(text)),
-    ])
-    .option('--dry-runs', 'include dry runs');
+    ]);
 }
 
 export function withOutput(command: Command, formats: readonly string[]): Command {

@@ -16,6 +16,8 @@ function linesOf({ record, request }: AuditEntry): string[] {
     const title = `${paint('bold', printable(objectText(record, request)))}: ${paintOutcome(record.outcome)}`;
     return [title, '', ...factLines(callFacts(record, request)), '', ...findingLines(record.findings, record.changes)];
   }
+  if (record.event === 'seal')
+    return [printable(`${record.instance}: sealed at ${record.time} with the key ${record.key}`)];
   const facts: [string, string][] = [
     ['Time', record.time],
     ['Version', record.version],

@@ -83,9 +83,10 @@ function textOf(stats: Stats, apiServer: Reconciliation | undefined, filter: Fil
   ].join('\n');
 }
 
-export function stats(flags: QueryFlags<'table' | 'json'>): Promise<void> {
+export async function stats(flags: QueryFlags<'table' | 'json'>): Promise<void> {
   checkPeriod(flags);
-  return querySource(flags, async (source, fromPods) => {
+  const run = flags.webhook ? (await import('./by-webhook.ts')).queryByWebhook : querySource;
+  return run(flags, async (source, fromPods) => {
     const found = await source.stats(flags);
     const apiServer = await source.reconcile(flags);
     const { covers, counts, settings, gaps, unstopped } = found;

@@ -5,16 +5,19 @@ import { credentialsFromFiles } from '../../cluster/kubeconfig.ts';
 import { snapshotSource } from '../../cluster/snapshot-source.ts';
 import type { ClusterSource } from '../../cluster/state.ts';
 import { remark } from '../output/terminal.ts';
-import type { CheckFlags } from './flags.ts';
+import type { CheckFlags, WebhookSetup } from './flags.ts';
+import { installedSetup } from './installed.ts';
 
 export interface LiveCluster {
   source: ClusterSource;
+  setup: WebhookSetup;
   /** That of the kubeconfig's context. */
   namespace: string | undefined;
   close(): void;
 }
 
-export async function liveCluster(kubeconfig: string, { context, clusterVersion }: CheckFlags): Promise<LiveCluster> {
+export async function liveCluster(kubeconfig: string, flags: CheckFlags): Promise<LiveCluster> {
+  const { context, clusterVersion } = flags;
   const credentials = credentialsFromFiles([kubeconfig], context, process.env);
   const api = connect(credentials);
   const named = new Set<string>();
@@ -26,5 +29,5 @@ export async function liveCluster(kubeconfig: string, { context, clusterVersion 
       named.add(resource);
     },
   });
-  return { source, namespace: credentials.namespace, close: api.close };
+  return { source, setup: await installedSetup(api, flags), namespace: credentials.namespace, close: api.close };
 }

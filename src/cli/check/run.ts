@@ -1,64 +1,77 @@
 import { check } from '../../check/check.ts';
-import { isChanged, isDenied } from '../../check/evaluate.ts';
+import { isFailure, type Result } from '../../check/evaluate.ts';
+import { readInputs, requireManifest } from '../../check/inputs.ts';
 import { notesOf } from '../../check/locate.ts';
 import { recordOutput } from '../../check/records.ts';
+import { seemsJudged } from '../../check/requests.ts';
 import { sarifOutput } from '../../check/sarif.ts';
 import { yamlOutput } from '../../check/yaml.ts';
-import { printable } from '../../kube/format.ts';
-import { documentsIn, filesIn, readObjects } from '../../manifest/files.ts';
+import { readObjects } from '../../manifest/files.ts';
 import type { ManifestDocument } from '../../manifest/manifests.ts';
-import { readStandardInput, STANDARD_INPUT } from '../../manifest/text-file.ts';
+import type { PolicySet } from '../../policy/compile.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { printAll, remark } from '../output/terminal.ts';
 import { VERSION } from '../version.ts';
 import { diffOutput } from './diff.ts';
-import { type CheckFlags, policiesOf } from './flags.ts';
+import { type CheckFlags, DEFAULT_WEBHOOK_NAMESPACE, policiesOf } from './flags.ts';
 import type { LiveCluster } from './live-cluster.ts';
-
-async function readInputs(paths: readonly string[], { recursive }: CheckFlags): Promise<ManifestDocument[]> {
-  const piped = paths.includes('-') ? await readStandardInput() : '';
-  const files = new Set(paths.flatMap((path) => (path === '-' ? [path] : filesIn(path, recursive))));
-  const documents = [...files].flatMap((file) =>
-    file === '-' ? documentsIn(STANDARD_INPUT, piped) : documentsIn(file),
-  );
-  // A renderer that failed earlier in a pipe must not look like a clean result.
-  if (documents.some(({ value }) => value !== null)) return documents;
-  const advice = files.size || recursive ? '' : '; add --recursive to read subfolders';
-  throw new Error(printable(`${paths.join(', ').replace(/^-$/, STANDARD_INPUT)}: no manifest found${advice}`));
-}
 
 async function openLive(flags: CheckFlags): Promise<LiveCluster | undefined> {
   if (flags.context && !flags.kubeconfig) throw new Error('--context needs --kubeconfig');
   return flags.kubeconfig ? (await import('./live-cluster.ts')).liveCluster(flags.kubeconfig, flags) : undefined;
 }
 
+/** Names each file that is left out. A file that should have been judged fails the check, whatever the rest says. */
+async function inputsOf(paths: string[], flags: CheckFlags, policies: PolicySet): Promise<ManifestDocument[]> {
+  const needsEveryObject = flags.output === 'yaml';
+  const inputs = await readInputs(paths, {
+    ...flags,
+    needsEveryObject,
+    isJudged: (kind) => seemsJudged(kind, policies),
+  });
+  for (const cause of inputs.skipped) remark(`Skipped ${cause}`);
+  for (const cause of inputs.broken) remark(`usher: ${cause}`);
+  if (inputs.broken.length) process.exitCode = ExitCode.error;
+  if (inputs.broken.length && needsEveryObject)
+    throw new Error('no YAML is printed, since part of it would be missing');
+  requireManifest(inputs, paths, flags.recursive);
+  return inputs.documents;
+}
+
+/** What the chosen output leaves out, or has no place for. */
+function remarkOnOutput(paths: string[], flags: CheckFlags, results: readonly Result[]): void {
+  if (flags.output === 'yaml' && !flags.trustUids && flags.objects)
+    remark('Uids from --objects are left for the webhook to fill; --trust-uids writes them.');
+  if (flags.output === 'sarif' && paths.includes('-') && !flags.stdinFilename)
+    remark('Results for piped input name no file; --stdin-filename gives a code host one to show them on.');
+  if (flags.output === 'json' || flags.output === 'sarif') results.flatMap(notesOf).forEach(remark);
+}
+
 export async function runCheck(paths: string[], flags: CheckFlags): Promise<void> {
-  const policies = policiesOf(flags);
-  const documents = await readInputs(paths, flags);
+  const live = await openLive(flags);
+  const { policies, webhookNamespace } = live?.setup ?? {
+    policies: policiesOf(flags),
+    webhookNamespace: flags.webhookNamespace ?? DEFAULT_WEBHOOK_NAMESPACE,
+  };
+  const documents = await inputsOf(paths, flags, policies);
   const manifests = documents.flatMap((document) => document.manifests);
   const [old, objects] = [flags.old && readObjects(flags.old), readObjects(flags.objects ?? [])];
-  const live = await openLive(flags);
   const namespace = flags.namespace ?? live?.namespace ?? 'default';
   const distrustUids = flags.output === 'yaml' && !flags.trustUids;
-  const options = { ...flags, policies, old, objects, namespace, distrustUids, live: live?.source };
+  const options = { ...flags, policies, webhookNamespace, old, objects, namespace, distrustUids, live: live?.source };
   const { results, version } = await check(manifests, options);
   live?.close();
+  // Set before printing, so that it also holds when the reader leaves early.
+  if (results.some((result) => isFailure(result, flags))) process.exitCode ??= ExitCode.findings;
+
   if (!live && !flags.clusterVersion)
     remark(`Assuming Kubernetes ${version.text}; set another with --cluster-version.`);
-  const failOnChange = flags.failOnChange === true;
-  // Set before printing, so that it also holds when the reader leaves early.
-  if (results.some((result) => isDenied(result) || (failOnChange && isChanged(result))))
-    process.exitCode = ExitCode.findings;
-
-  if (distrustUids && flags.objects) {
-    remark('Uids from --objects are left for the webhook to fill; --trust-uids writes them.');
-  }
-  if (flags.output === 'json' || flags.output === 'sarif') results.flatMap(notesOf).forEach(remark);
+  remarkOnOutput(paths, flags, results);
   const outputs = {
     diff: () => diffOutput(results, manifests.length),
     yaml: () => yamlOutput(documents, results, remark),
     json: () => recordOutput(results, policies.hash),
-    sarif: () => sarifOutput(results, { version: VERSION, rules: policies.rules }, failOnChange),
+    sarif: () => sarifOutput(results, { ...flags, version: VERSION, rules: policies.rules }),
   };
   await printAll(outputs[flags.output]());
 }

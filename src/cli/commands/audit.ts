@@ -1,5 +1,14 @@
 import { Command, InvalidArgumentError } from 'commander';
-import { followOption, withFilters, withLogs, withOutput, withSource } from '../audit/options.ts';
+import { keyOption } from '../audit/keyring.ts';
+import {
+  followOption,
+  withFilters,
+  withLogs,
+  withOutput,
+  withPeriod,
+  withSource,
+  withWriteFilters,
+} from '../audit/options.ts';
 import { retentionOption } from '../audit/retention-option.ts';
 import { storeOption } from '../audit/sink-options.ts';
 import { contextOption, kubeconfigOption, parseNamespace } from '../flags.ts';
@@ -44,6 +53,31 @@ withOutput(withFilters(withSource(stats)), ['table', 'json']).action(async (flag
   (await import('../audit/stats.ts')).stats(flags),
 );
 
+const explain = subcommand('explain', "an object's story: each write, by whom, and the webhooks that changed it", [
+  'job/migrate --namespace shop --store audit.db',
+  "'pod/web-*' --namespace shop --file kube-apiserver-audit.log",
+]).argument('<kind/name>', 'the object; its name takes *');
+withOutput(withWriteFilters(withSource(explain)), ['text', 'json']).action(async (object, flags) =>
+  (await import('../audit/explain.ts')).explain(object, flags),
+);
+
+const verify = subcommand('verify', 'is this everything, as it was written? Exits with 0 only for yes', [
+  '--since 30d',
+  '--file audit.log --key keyring.pem',
+]);
+const retention = retentionOption();
+retention.description = 'the age at which records may have been removed (default: what the replicas signed)';
+withOutput(withPeriod(withSource(verify).optionsGroup('Period:')), ['text', 'json'])
+  .addOption(keyOption())
+  .addOption(retention)
+  .action(async (flags) => (await import('../audit/verify.ts')).verify(flags));
+
+const key = subcommand('key', "print the cluster's public keys, to keep for verify --key", ['> keyring.pem'])
+  .addOption(kubeconfigOption())
+  .addOption(contextOption())
+  .option('--webhook-namespace <name>', 'where the webhook is installed (default: kube-usher)')
+  .action(async (flags) => (await import('../audit/verify.ts')).printKey(flags));
+
 const load = subcommand('import', "add records, and the API server's audit log, to a store; a repeat adds nothing", [
   '--store audit.db',
   '--store audit.db --file audit.log.1.gz --file kube-apiserver-audit.log',
@@ -76,4 +110,4 @@ export const command: Command = new Command('audit')
     'after',
     '\nExamples:\n  usher audit list --namespace shop --since 7d\n  usher audit ui --store audit.db',
   );
-for (const each of [list, show, stats, load, ui, serve]) command.addCommand(each);
+for (const each of [list, show, stats, explain, verify, key, load, ui, serve]) command.addCommand(each);

@@ -1,12 +1,7 @@
 import { Command } from 'commander';
-import { hasStatus } from '../../cluster/api.ts';
-import { checkAuditTrail } from '../../doctor/audit-trail.ts';
-import { type Diagnosis, fail, REAPPLY, warn } from '../../doctor/diagnosis.ts';
-import { type DoctorOptions, type Installed, readInstalled } from '../../doctor/installed.ts';
-import { checkPath } from '../../doctor/probe.ts';
-import { checkRegistration } from '../../doctor/registration.ts';
-import { checkExpiry, checkToken, checkTrust } from '../../doctor/trust.ts';
-import { checkCrds, checkEndpoints, checkPermissions, checkVersion } from '../../doctor/workload.ts';
+import { runChecks } from '../../doctor/checks.ts';
+import type { Diagnosis } from '../../doctor/diagnosis.ts';
+import { type DoctorOptions, readInstalled } from '../../doctor/installed.ts';
 import { printable } from '../../kube/format.ts';
 import { redactTokens } from '../../pki/tokens.ts';
 import { openCluster } from '../cluster-access.ts';
@@ -14,36 +9,7 @@ import { ExitCode } from '../exit-codes.ts';
 import { type ClusterFlags, contextOption, kubeconfigOption, parseNamespace } from '../flags.ts';
 import { paint, print } from '../output/terminal.ts';
 
-const COLOURS = { ok: 'green', warn: 'yellow', fail: 'red' } as const;
-
-type Check = (installed: Installed) => Diagnosis | Promise<Diagnosis>;
-
-function checksFor({ url, container, configurations }: Installed, flags: DoctorOptions): Record<string, Check> {
-  const basics = { version: checkVersion, registration: checkRegistration };
-  if (!url && !container) return { ...basics, endpoints: checkEndpoints };
-  return {
-    ...basics,
-    trust: checkTrust,
-    expiry: checkExpiry,
-    token: checkToken,
-    ...(!url && {
-      endpoints: checkEndpoints,
-      permissions: checkPermissions,
-      'audit trail': (installed) => checkAuditTrail(installed, flags.probeNamespace),
-    }),
-    crds: checkCrds,
-    ...(configurations.length > 0 && { path: (installed) => checkPath(installed, flags.probeNamespace) }),
-  };
-}
-
-async function attempt(check: Check, installed: Installed): Promise<Diagnosis> {
-  try {
-    return await check(installed);
-  } catch (error) {
-    if (hasStatus(error, 403)) return warn(`not checked: ${error.message}`, 'run doctor as someone who may');
-    return fail((error as Error).message, hasStatus(error, 0) ? 'run doctor again' : REAPPLY);
-  }
-}
+const COLOURS = { ok: 'green', note: 'cyan', warn: 'yellow', fail: 'red' } as const;
 
 function describe(name: string, diagnosis: Diagnosis): string {
   const safe = (text: string): string => printable(redactTokens(text));
@@ -53,8 +19,7 @@ function describe(name: string, diagnosis: Diagnosis): string {
 
 async function doctor(flags: DoctorOptions & ClusterFlags): Promise<void> {
   const installed = await readInstalled(openCluster(flags), flags);
-  for (const [name, check] of Object.entries(checksFor(installed, flags))) {
-    const diagnosis = await attempt(check, installed);
+  for await (const [name, diagnosis] of runChecks(installed, flags.probeNamespace)) {
     if (diagnosis.status === 'fail') process.exitCode = ExitCode.findings;
     await print(describe(name, diagnosis));
   }

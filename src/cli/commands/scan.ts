@@ -5,8 +5,9 @@ import { runScan } from '../scan/run.ts';
 
 export const command: Command = new Command('scan')
   .description('find what in a cluster predates the webhook or slipped past it; changes nothing')
-  .addOption(outputOption(['table', 'json', 'policyreport']))
-  .addOption(namespaceOption('-n, --namespace <name>', 'only the Jobs of this namespace (default: everything)'))
+  .addOption(outputOption(['table', 'json', 'policyreport', 'openreports']))
+  .option('--fail-on-warning', 'exit 1 also on a warning')
+  .addOption(namespaceOption('-n, --namespace <name>', 'only the objects of this namespace (default: everything)'))
   .addOption(configOption())
   .addOption(kubeconfigOption())
   .addOption(contextOption())
@@ -15,7 +16,7 @@ export const command: Command = new Command('scan')
   .addHelpText(
     'after',
     `
-Exits 0 when nothing fails, 1 when something does, and 2 when the cluster cannot be read.
+Exits 0 when nothing fails, 1 when something does, and 2 when the cluster, or a kind in it, cannot be read.
 
 Examples:
   usher scan

@@ -33,6 +33,12 @@ export const command: Command = new Command('serve')
     repeatable,
   )
   .option('--config <file>', 'settings, reloaded on change')
+  .option('--policies <path>', 'ValidatingAdmissionPolicy files or folders, reloaded on change; repeatable', repeatable)
+  .option('--audit-key <file>', 'standalone: seal the audit trail with this Ed25519 private key, in PEM')
+  .option(
+    '--audit-keyring <file>',
+    'where to keep its public keys and last run (default: the key file, with .keyring added)',
+  )
   .addHelpText(
     'after',
     `

@@ -3,14 +3,15 @@ import { clusterState } from '../../cluster/state.ts';
 import { printable } from '../../kube/format.ts';
 import { policyReports } from '../../scan/policy-report.ts';
 import { findingsOf, type ScanReport, scan } from '../../scan/scanner.ts';
-import { policiesOf, type WebhookFlags } from '../check/flags.ts';
+import type { WebhookFlags } from '../check/flags.ts';
+import { installedSetup } from '../check/installed.ts';
 import { openCluster } from '../cluster-access.ts';
 import { ExitCode } from '../exit-codes.ts';
 import { printAll, progressLine, remark } from '../output/terminal.ts';
 import { tableOutput } from './table.ts';
 
 export interface ScanFlags extends WebhookFlags {
-  output: 'table' | 'json' | 'policyreport';
+  output: 'table' | 'json' | 'policyreport' | 'openreports';
 }
 
 function* jsonOutput(report: ScanReport, clusterVersion: string): Generator<string> {
@@ -23,8 +24,8 @@ function* jsonOutput(report: ScanReport, clusterVersion: string): Generator<stri
 }
 
 export async function runScan(flags: ScanFlags): Promise<void> {
-  const policies = policiesOf(flags);
   const api = openCluster(flags);
+  const setup = await installedSetup(api, flags);
   const unread: ScanReport['unread'] = new Map();
   const source = await snapshotSource(api, {
     version: flags.clusterVersion,
@@ -33,23 +34,22 @@ export async function runScan(flags: ScanFlags): Promise<void> {
   });
   const cluster = await clusterState(source, flags.clusterVersion);
   const progress = progressLine();
-  const report = await scan({ ...flags, api, policies, cluster, onProgress: progress.update }, unread).finally(
+  const report = await scan({ ...flags, ...setup, api, cluster, onProgress: progress.update }, unread).finally(
     progress.clear,
   );
   api.close();
 
-  if (findingsOf(report).some(({ result }) => result === 'fail')) process.exitCode = ExitCode.findings;
+  if (report.unscanned.length) process.exitCode = ExitCode.error;
+  else if (findingsOf(report).some(({ result }) => result === 'fail' || flags.failOnWarning))
+    process.exitCode = ExitCode.findings;
   for (const { resource, cause, consequence } of report.unread.values()) {
-    remark(
-      cause === 'absent'
-        ? `This cluster has no CRD for ${resource}.`
-        : `You may not read ${resource}, so ${consequence}.`,
-    );
+    if (cause === 'forbidden') remark(`You may not read ${resource}, so ${consequence}.`);
   }
   const outputs = {
     table: () => tableOutput(report),
     json: () => jsonOutput(report, cluster.version().text),
-    policyreport: () => policyReports(report, remark),
+    policyreport: () => policyReports(report, 'policyreport', remark),
+    openreports: () => policyReports(report, 'openreports', remark),
   };
   await printAll(outputs[flags.output]());
 }

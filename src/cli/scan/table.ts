@@ -1,3 +1,4 @@
+import { orList } from '../../kube/format.ts';
 import { findingsOf, type ScanReport } from '../../scan/scanner.ts';
 import { table } from '../output/terminal.ts';
 
@@ -20,4 +21,5 @@ export function* tableOutput(report: ScanReport): Generator<string> {
   const failures = findings.filter(({ result }) => result === 'fail').length;
   const found = `${counted(failures, 'failure')}, ${counted(findings.length - failures, 'warning')}`;
   yield kinds.length ? `Scanned ${kinds.join(', ')}: ${found}.\n` : 'Scanned nothing.\n';
+  if (report.unscanned.length) yield `The scan is incomplete: you may not list ${orList(report.unscanned)}.\n`;
 }

@@ -15,13 +15,14 @@ export async function servedCertificate({ url }: { url: string }) {
   return certificate;
 }
 
-/** A self-signed P-256 pair, good for a server at 127.0.0.1 and for a client. We issue neither kind ourselves. */
-export function opensslPair(name: string) {
+/** A P-256 pair, good for a server at 127.0.0.1, for a client and as a CA. It is self-signed unless given an issuer. */
+export function opensslPair(name: string, issuer?: { certFile: string; keyFile: string }) {
   const dir = scratch();
   const [certFile, keyFile] = [join(dir, 'tls.crt'), join(dir, 'tls.key')];
   const request = 'req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256'.split(' ');
   const names = ['-subj', `/CN=${name}`, '-addext', 'subjectAltName=IP:127.0.0.1'];
-  execFileSync('openssl', [...request, ...names, '-out', certFile, '-keyout', keyFile], { stdio: 'pipe' });
+  const signer = issuer ? ['-CA', issuer.certFile, '-CAkey', issuer.keyFile] : [];
+  execFileSync('openssl', [...request, ...names, ...signer, '-out', certFile, '-keyout', keyFile], { stdio: 'pipe' });
   return { certFile, keyFile, cert: readFileSync(certFile, 'utf8'), key: readFileSync(keyFile, 'utf8') };
 }
 
