@@ -55,7 +55,14 @@ export function admissionRecord(
 ): AdmissionRecord {
   const { object, userInfo } = request;
   return {
-    ...header,
+    // On Node 20, a spread that more fields follow costs as much as the rest of a request.
+    v: header.v,
+    id: header.id,
+    time: header.time,
+    instance: header.instance,
+    seq: header.seq,
+    settings: header.settings,
+    cluster: header.cluster,
     phase,
     requestUid: request.uid,
     user: { username: userInfo.username ?? '', groups: userInfo.groups ?? [] },

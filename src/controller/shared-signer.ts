@@ -84,6 +84,8 @@ export function sharedSigner(api: Api, namespace: string, now: () => Date, log: 
       let previous: string | undefined;
       await retryingConflicts(() =>
         keyring.advance((stored = EMPTY_KEYRING) => {
+          // A write whose answer was lost is sent again, and then conflicts with itself.
+          if (stored.runs.some((run) => run.instance === instance)) return stored;
           previous = stored.runs.at(-1)?.instance;
           return withNewRun(withKeys(stored, [key().publicKey]), instance, started);
         }, true),

@@ -12,7 +12,8 @@ function bodyOf({ v, id, time, instance, seq, settings, ...body }: AdmissionReco
 }
 
 /** Replicas that share a key, a keyring and one log. Each record is a second after the last. */
-export function sealedInstallation({ start = START, retentionDays = undefined as number | undefined } = {}) {
+export function sealedInstallation(options: { start?: number; retentionDays?: number; clusterName?: string } = {}) {
+  const { start = START, retentionDays, clusterName } = options;
   const lines: string[] = [];
   const sink = {
     name: 'memory',
@@ -31,7 +32,14 @@ export function sealedInstallation({ start = START, retentionDays = undefined as
     const [started, previousRun] = [now, keyring.runs.at(-1)?.instance];
     keyring = withNewRun(keyring, instance, started);
     const signer = { key: () => key, runs: () => keyring.runs.map((run) => run.instance), join: async () => undefined };
-    const trail = createTrail({ instance, sinks: [sink], onDrop() {}, signer, now: () => new Date(now) });
+    const trail = createTrail({
+      instance,
+      sinks: [sink],
+      onDrop() {},
+      signer,
+      clusterName: () => clusterName,
+      now: () => new Date(now),
+    });
 
     async function write(body: object) {
       keyring = withRenewal(keyring, { instance, started }, now);
@@ -92,4 +100,9 @@ export async function rollout(options?: Parameters<typeof sealedInstallation>[0]
   }
   for (const run of runs) await run.stop();
   return installation;
+}
+
+/** For `usher serve --audit-key`. */
+export function signingKeyFile() {
+  return logFile(generateSigningPem(), 'audit.key');
 }

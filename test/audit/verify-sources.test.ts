@@ -16,7 +16,7 @@ import { scratch } from '../harness/paths.ts';
 import { until } from '../harness/processes.ts';
 import { startStandalone, usher } from '../harness/usher.ts';
 import { START } from './sample-trail.ts';
-import { rollout, type SealedInstallation, sealedInstallation } from './sealed-trail.ts';
+import { rollout, type SealedInstallation, sealedInstallation, signingKeyFile } from './sealed-trail.ts';
 import { startService } from './service.ts';
 import { open, useDatabases } from './sources.ts';
 import { logFile } from './trail-files.ts';
@@ -146,8 +146,6 @@ test('the audit service hands over its rows, and they are checked here', async (
 });
 
 describe('usher serve --audit-key', () => {
-  const newKey = () => logFile(generateSigningPem(), 'audit.key');
-
   async function serve(...args: string[]) {
     const server = await startStandalone({ args });
     onTestFinished(async () => void (await server.stop('SIGKILL')));
@@ -156,7 +154,7 @@ describe('usher serve --audit-key', () => {
   }
 
   test('verifies while it runs, after a new key and a stop, and up to its last seal after kill -9', async () => {
-    const key = newKey();
+    const key = signingKeyFile();
     const [log, db] = ['audit.log', 'audit.db'].map((name) => join(dirname(key), name));
     const args = ['--audit-key', key, '--audit-file', log, '--audit-store', db];
     const verify = (...more: string[]) => usher(['audit', 'verify', '--key', `${key}.keyring`, ...more]);
@@ -187,7 +185,7 @@ describe('usher serve --audit-key', () => {
   });
 
   test('a run that cannot listen leaves a whole run behind', async () => {
-    const key = newKey();
+    const key = signingKeyFile();
     const other = await serve();
     const args = ['--audit-key', key, '--health-listen=127.0.0.1:0', '--listen', new URL(other.url).host];
     const { code, stdout } = await usher(['serve', ...args], { cwd: other.dir });
@@ -204,7 +202,7 @@ describe('usher serve --audit-key', () => {
     };
     const serving = ['serve', '--listen=127.0.0.1:0', '--health-listen=127.0.0.1:0', '--audit-key'];
     expect(await fails(...serving, logFile(ec))).toContain('expected an Ed25519 key, not ec');
-    expect(await fails(...serving, newKey(), '--audit-keyring', join(cwd, 'no/keyring'))).toContain(
+    expect(await fails(...serving, signingKeyFile(), '--audit-keyring', join(cwd, 'no/keyring'))).toContain(
       'choose another place',
     );
     expect(await fails('audit', 'verify', '--file', logFile(''), '--key', logFile('text'))).toContain(

@@ -253,6 +253,14 @@ describe('a trail that no one has tampered with', () => {
     expect(causes(await verifyLines(trail, lines, options))).toEqual(['unfinished']);
   });
 
+  test("another cluster's runs in the same store do not make a running replica look ended", async () => {
+    const [east, west] = [await unfinished(), sealedInstallation({ start: START + 30_000, clusterName: 'west' })];
+    await west.startRun('west/1').then((run) => run.calls(3).then(run.stop));
+    const keyring = { keys: [...east.keyring().keys, ...west.keyring().keys], runs: [] };
+    const result = await verifyLines(east, [...east.lines, ...west.lines], { keyring, now: west.now() });
+    expect(result).toMatchObject({ answer: 'yes', records: { verified: 6 } });
+  });
+
   test('records of 0.1.0 are not sealed, and the period after them verifies', async () => {
     const trail = await rollout({ start: START + DAY / 2 });
     const old = [event(1, 'start'), call(2), call(3), event(4, 'stop')].map((record) => JSON.stringify(record));

@@ -9,24 +9,25 @@ import type { StoreSource } from '../store/store-source.ts';
 import type { RawFinding } from './verification.ts';
 import type { VerifyInput } from './verify.ts';
 
-function isFacetOf(text: string | null, record: AdmissionRecord): boolean {
+function isFacetOf(text: string | undefined, record: AdmissionRecord): boolean {
   const facet = facetOf(record);
   // 0.1.0 leaves the group out.
   return text === JSON.stringify(facet) || text === JSON.stringify({ ...facet, group: undefined });
 }
 
 /** Returns the first column that does not follow from the record. Throws if that is no record. */
-function wrongColumn(row: ChainRow, record: AuditRecord): string | undefined {
+function wrongColumn(row: ChainRow, record: AuditRecord, facet: string | undefined): string | undefined {
   if (row.instance !== asKey(record.instance) || row.seq !== record.seq) return 'instance or seq';
+  if (row.time !== Date.parse(record.time)) return 'time';
   if (row.id !== record.id) return 'id';
-  if (row.time !== new Date(record.time).getTime()) return 'time';
   if (!isCall(record)) return row.facet === (isSeal(record) ? SEAL_FACET : EVENT_FACET) ? undefined : 'facet';
   if (row.name !== asKey(objectName(record))) return 'name';
-  return isFacetOf(row.facetText, record) ? undefined : 'user, namespace, kind or outcome';
+  return isFacetOf(facet, record) ? undefined : 'user, namespace, kind or outcome';
 }
 
 export function storedTrail(source: Pick<StoreSource, 'chainRows' | 'expired'>): VerifyInput {
   const findings: RawFinding[] = [];
+  const facets = new Map<number, string>();
 
   function report({ instance, seq, id }: ChainRow, cause: RawFinding['cause'], detail?: string): void {
     const last = findings.at(-1);
@@ -48,11 +49,10 @@ export function storedTrail(source: Pick<StoreSource, 'chainRows' | 'expired'>):
   function entryOf(row: ChainRow): AuditEntry | undefined {
     try {
       const record: AuditRecord = JSON.parse(row.record);
-      const column = wrongColumn(row, record);
+      const column = wrongColumn(row, record, facets.get(row.facet));
       if (column) report(row, 'misfiled', column);
-      const isPlaced =
-        Number.isSafeInteger(record.seq) && typeof record.instance === 'string' && Date.parse(record.time) > 0;
-      if (!isPlaced) return undefined;
+      // Such a row counts as missing too, since it cannot be placed in a run.
+      if (column === 'instance or seq' || column === 'time') return undefined;
       // A database that is not in UTF-8 holds some characters escaped.
       return row.rewritten ? { record, text: JSON.stringify(record), rewritten: true } : { record, text: row.record };
     } catch {
@@ -62,7 +62,10 @@ export function storedTrail(source: Pick<StoreSource, 'chainRows' | 'expired'>):
   }
 
   async function* batches(): AsyncGenerator<AuditEntry[]> {
-    for await (const rows of source.chainRows()) yield rows.map(entryOf).filter((entry) => entry !== undefined);
+    for await (const page of source.chainRows()) {
+      for (const { id, facet } of page.facets) facets.set(id, facet);
+      yield page.rows.map(entryOf).filter((entry) => entry !== undefined);
+    }
   }
 
   return { batches: batches(), afterwards: async () => ({ expired: await source.expired(), findings }) };

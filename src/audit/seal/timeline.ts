@@ -23,6 +23,10 @@ export function startOf({ present }: Run): number {
   return present[0]?.firstTime ?? 0;
 }
 
+function clusterOf(run: Run): string | undefined {
+  return eventOf(run, 'start')?.cluster;
+}
+
 /** Returns undefined unless the run is from this machine. */
 export function isProcessAlive({ instance, pid }: EventRecord, host: string): boolean | undefined {
   if (!pid || hostOfInstance(instance) !== host) return undefined;
@@ -56,7 +60,13 @@ export function runTimeline(runs: readonly Run[], keyring: Keyring | undefined):
 
   function endOf(instance: string, time: number): number {
     const alive = Math.max(time, lastListed.get(instance) ?? time);
-    return rosters.reduce((end, { from, to }) => (to > alive ? Math.min(end, Math.max(from, alive)) : end), Infinity);
+    // A store may hold other installations' runs, which know nothing of this one.
+    const knowing = new Set(runs.filter((run) => run.rosters.some(({ runs: listed }) => listed.includes(instance))));
+    const clusters = new Set([...knowing].map(clusterOf));
+    const isSuccessor = (run: Run): boolean => startOf(run) > alive && (!knowing.size || clusters.has(clusterOf(run)));
+    return runs
+      .flatMap((run) => (knowing.has(run) || isSuccessor(run) ? run.rosters : []))
+      .reduce((end, { from, to }) => (to > alive ? Math.min(end, Math.max(from, alive)) : end), Infinity);
   }
 
   function missingRuns(now: number): RawFinding[] {

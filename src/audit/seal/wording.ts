@@ -49,7 +49,7 @@ const MESSAGES: Record<RawFinding['cause'], (finding: RawFinding) => string> = {
   repeated: (it) => `${subject(it, 'appears', 'appear')} twice, and no signature covers the second copy.`,
   'cut-off': (it) => `${subject(it, 'is', 'are')} cut off from the next signature, and cannot be checked.`,
   unfinished: (it) =>
-    `The run ${it.instance} ends at record ${it.lastSeq} with no signed stop: it was killed, or its end was removed. Records may be missing ${during(it)}.${lastSeconds(it)}`,
+    `The run ${it.instance} ends at record ${it.lastSeq} with no signed stop: it was killed, or its end was removed or has not arrived. Records may be missing ${during(it)}.${lastSeconds(it)}`,
   starting: (it) => `The run ${it.instance} started moments ago, and none of its records is here yet.`,
   running: (it) => `The run ${it.instance} is still running, and is sealed up to ${at(it.from)}.${lastSeconds(it)}`,
   restored: (it) =>

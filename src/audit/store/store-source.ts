@@ -10,7 +10,7 @@ import { type Period, reaching } from '../query/time.ts';
 import type { Bucket } from '../query/timeline.ts';
 import type { ApiRequest } from '../read/api-event.ts';
 import type { EventRecord } from '../record.ts';
-import { type ChainRow, chainRows } from './chain-rows.ts';
+import { type ChainPage, chainRows } from './chain-rows.ts';
 import { callTime, countCalls } from './count.ts';
 import type { Database } from './database.ts';
 import { readExpired, readRetained } from './expired.ts';
@@ -36,7 +36,7 @@ export interface StoreSource extends AuditSource {
   /** Returns undefined if no API server log has been imported. */
   apiLogPeriod(): Promise<Period | undefined>;
   /** For `verify`: every row, and what retention has removed. */
-  chainRows(): AsyncIterable<ChainRow[]>;
+  chainRows(): AsyncIterable<ChainPage>;
   expired(): Promise<ExpiredRange[]>;
 }
 
@@ -79,7 +79,7 @@ export function storeSource(database: Database, alive?: (instance: string) => bo
     writes: (filter, limit) => latestWrites(database, filter, limit),
     apiLogPeriod: () => apiLogPeriod(db),
     events,
-    chainRows: () => chainRows(db),
+    chainRows: () => chainRows(database),
     expired: () => readExpired(database),
     continuity,
     async stats(filter) {

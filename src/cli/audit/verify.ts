@@ -29,12 +29,21 @@ async function verification(flags: VerifyFlags): Promise<Verification> {
   return result;
 }
 
-function asText({ answer, sentence, findings }: Verification): string {
+/** An old fault stays in the trail for good, so say how to ask about the time after it. */
+function advice({ covers, findings }: Verification): string[] {
+  const ends = findings.filter(({ state }) => state !== 'note').map(({ to }) => (to ? Date.parse(to) : Infinity));
+  const after = ends.reduce((latest, end) => Math.max(latest, end + 1), 0);
+  if (!after || !covers || after > Date.parse(covers.last)) return [];
+  return ['', `To verify the time after these, add --since ${new Date(after).toISOString()}`];
+}
+
+function asText(result: Verification): string {
+  const { answer, sentence, findings } = result;
   const lines = findings
     .slice(0, MAX_SHOWN)
     .map(({ state, message }) => `${state.replace('-', ' ').padEnd(12)}${printable(message)}`);
   if (findings.length > MAX_SHOWN) lines.push(`and ${findings.length - MAX_SHOWN} more; --output json lists them all`);
-  return [paint(COLOURS[answer], sentence), ...(lines.length ? ['', ...lines] : [])].join('\n');
+  return [paint(COLOURS[answer], sentence), ...(lines.length ? ['', ...lines] : []), ...advice(result)].join('\n');
 }
 
 export async function verify(flags: VerifyFlags): Promise<void> {
