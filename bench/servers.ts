@@ -100,7 +100,7 @@ async function serveArguments(nodeFlags: string[] = []) {
 }
 
 /** The shipped bundle with default settings, audit to a file and metrics on. */
-export async function startUsher(objects: object[] = [], nodeFlags: string[] = []) {
+export async function startUsher(objects: object[] = [], nodeFlags: string[] = [], serveFlags: string[] = []) {
   const { address, auditFile, args, metrics } = await serveArguments(nodeFlags);
   const facts = join(scratch(), 'facts.json');
   writeFileSync(facts, JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }));
@@ -108,7 +108,7 @@ export async function startUsher(objects: object[] = [], nodeFlags: string[] = [
   return {
     auditFile,
     metrics,
-    ...(await launchTarget([...args, ...(objects.length ? ['--objects', facts] : [])], target)),
+    ...(await launchTarget([...args, ...serveFlags, ...(objects.length ? ['--objects', facts] : [])], target)),
   };
 }
 

@@ -52,7 +52,8 @@ export async function serve(flags: ServeOptions, { version, log, env }: ServeCon
   const { cluster, pair, acceptsToken, signer, now, isCutOff, onDistrusted } = runtime;
   reportServer(metrics.registry, { version, clusterVersion: () => cluster.version().text, pair: pair.current });
 
-  const trail = await openTrail(flags, { metrics, log, secrets: runtime.secrets }, { signer, now });
+  const clusterName = (): string | undefined => policies.current().settings.clusterName;
+  const trail = await openTrail(flags, { metrics, log, secrets: runtime.secrets }, { signer, clusterName, now });
   const app = createAdmissionApp({ cluster, policies: policies.current, acceptsToken, trail, metrics, log });
   const maxConnectionAgeMs = flags.maxConnectionAge * 1000;
   const { server, drain } = createTlsServer(app, { pair, clientCa, maxConnectionAgeMs, isLeaving: isCutOff });

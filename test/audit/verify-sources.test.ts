@@ -147,7 +147,7 @@ test('the audit service hands over its rows, and they are checked here', async (
 
 describe('usher serve --audit-key', () => {
   async function serve(...args: string[]) {
-    const server = await startStandalone({ args });
+    const server = await startStandalone({ args, settings: { clusterName: 'lab' } });
     onTestFinished(async () => void (await server.stop('SIGKILL')));
     await server.post('/mutate', review(job('one')));
     return server;
@@ -160,7 +160,7 @@ describe('usher serve --audit-key', () => {
     const verify = (...more: string[]) => usher(['audit', 'verify', '--key', `${key}.keyring`, ...more]);
 
     const first = await serve(...args);
-    expect(first.records()).toMatchObject([{ v: 1, group: 'batch', seq: 2 }]);
+    expect(first.records()).toMatchObject([{ v: 1, group: 'batch', cluster: 'lab', seq: 2 }]);
     expect(await verify('--file', log)).toMatchObject({ code: 0, stdout: expect.stringContaining('is still running') });
     await first.stop();
     writeFileSync(key, generateSigningPem());
