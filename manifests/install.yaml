@@ -61,6 +61,28 @@ metadata:
 type: Opaque
 ---
 apiVersion: v1
+kind: Secret
+metadata:
+  name: kube-usher-signing-key
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/instance: kube-usher
+    app.kubernetes.io/name: kube-usher
+type: Opaque
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: kube-usher-keyring
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/instance: kube-usher
+    app.kubernetes.io/name: kube-usher
+  annotations:
+    helm.sh/resource-policy: keep
+type: Opaque
+---
+apiVersion: v1
 kind: ConfigMap
 metadata:
   name: kube-usher

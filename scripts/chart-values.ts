@@ -27,6 +27,7 @@ const values = z.strictObject({
   imagePullSecrets: z.array(z.strictObject({ name: text })),
   replicas: z.int().min(0).max(1000),
   settings: settingsSchema(BUILTIN_RULES, true),
+  policies: z.record(text.regex(/^\w[-\w.]*$/), text),
   ownerResources: z.record(text, text.regex(/^[a-z][-a-z0-9]*$/)),
   failClosed: flag,
   namespaceSelector: z.strictObject({ matchLabels: textMap, matchExpressions: z.array(requirement) }).partial(),

@@ -9,8 +9,11 @@ imagePullSecrets: []
 
 replicas: 2
 
-# The settings file: defaultOs, rules, exempt and owners. Pods take up a change without a restart.
+# The settings file: see docs/settings.md. Pods take up a change without a restart.
 settings: {}
+
+# ValidatingAdmissionPolicy files by name, as in `--set-file policies.NAME=FILE`. See docs/policies.md.
+policies: {}
 
 # The resource name of an owner kind that is not its regular English plural, such as `Chassis.example.com: chassis`.
 ownerResources: {}
