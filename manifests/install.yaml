@@ -34,11 +34,40 @@ spec:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  name: kube-usher-audit
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
   name: kube-usher
   namespace: "kube-usher"
   labels:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: kube-usher
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: kube-usher-audit-writer
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+type: Opaque
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: kube-usher-audit-reader
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+type: Opaque
 ---
 apiVersion: v1
 kind: Secret
@@ -93,6 +122,23 @@ metadata:
 data:
   settings.yaml: |
     {}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: kube-usher-audit
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes:
+    - ReadWriteOnce
+  resources:
+    requests:
+      storage: 5Gi
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -185,6 +231,52 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: kube-usher-audit
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [kube-usher-audit-writer, kube-usher-audit-reader]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kube-usher-audit-writer
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [kube-usher-audit-writer]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kube-usher-auditor
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["https:kube-usher-audit:audit"]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [kube-usher-audit-reader, kube-usher-keyring]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: kube-usher
   namespace: "kube-usher"
   labels:
@@ -210,6 +302,40 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: kube-usher-audit
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kube-usher-audit
+subjects:
+  - kind: ServiceAccount
+    name: kube-usher-audit
+    namespace: "kube-usher"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kube-usher-audit-writer
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kube-usher-audit-writer
+subjects:
+  - kind: ServiceAccount
+    name: kube-usher
+    namespace: "kube-usher"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
   name: kube-usher
   namespace: "kube-usher"
   labels:
@@ -223,6 +349,25 @@ subjects:
   - kind: ServiceAccount
     name: kube-usher
     namespace: "kube-usher"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: kube-usher-audit
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+spec:
+  selector:
+    app.kubernetes.io/name: kube-usher-audit
+  ports:
+    - name: audit
+      port: 443
+      targetPort: audit
+    - name: health
+      port: 8080
+      targetPort: health
 ---
 apiVersion: v1
 kind: Service
@@ -266,13 +411,18 @@ spec:
       labels:
         app.kubernetes.io/instance: kube-usher
         app.kubernetes.io/name: kube-usher
+        kube-usher.io/mounts-audit-claim: "false"
     spec:
       serviceAccountName: kube-usher
       priorityClassName: kube-usher
-      terminationGracePeriodSeconds: 30
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 80
       topologySpreadConstraints:
         - topologyKey: topology.kubernetes.io/zone
           maxSkew: 1
@@ -289,26 +439,10 @@ spec:
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/name: kube-usher
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
       containers:
         - name: usher
           image: kube-usher:0.1.0
           imagePullPolicy: IfNotPresent
-          args:
-            - serve
-            - --namespace=kube-usher
-            - --listen=:10250
-            - --health-listen=:8080
-            - --config=/etc/usher/config/settings.yaml
-            - --shutdown-delay=10
-          ports:
-            - name: webhook
-              containerPort: 10250
-            - name: health
-              containerPort: 8080
           readinessProbe:
             httpGet:
               path: /readyz
@@ -321,12 +455,6 @@ spec:
               port: health
             timeoutSeconds: 5
             failureThreshold: 6
-          resources:
-            limits:
-              memory: 512Mi
-            requests:
-              cpu: 100m
-              memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -334,6 +462,26 @@ spec:
               drop:
                 - ALL
           terminationMessagePolicy: FallbackToLogsOnError
+          args:
+            - serve
+            - --namespace=kube-usher
+            - --listen=:10250
+            - --health-listen=:8080
+            - --config=/etc/usher/config/settings.yaml
+            - --shutdown-delay=10
+            - --audit-service=https://kube-usher-audit.kube-usher.svc
+            - --audit-wait=50
+          ports:
+            - name: webhook
+              containerPort: 10250
+            - name: health
+              containerPort: 8080
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 160Mi
           volumeMounts:
             - name: config
               mountPath: /etc/usher/config
@@ -342,6 +490,90 @@ spec:
         - name: config
           configMap:
             name: kube-usher
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: kube-usher-audit
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/name: kube-usher-audit
+    app.kubernetes.io/instance: "kube-usher"
+spec:
+  replicas: 1
+  serviceName: kube-usher-audit
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kube-usher-audit
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: kube-usher
+        app.kubernetes.io/name: kube-usher-audit
+    spec:
+      serviceAccountName: kube-usher-audit
+      priorityClassName: kube-usher
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        fsGroup: 65532
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: audit
+          image: kube-usher:0.1.0
+          imagePullPolicy: IfNotPresent
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: health
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: health
+            timeoutSeconds: 5
+            failureThreshold: 6
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop:
+                - ALL
+          terminationMessagePolicy: FallbackToLogsOnError
+          args:
+            - audit
+            - serve
+            - --namespace=kube-usher
+            - --listen=:10250
+            - --health-listen=:8080
+          env:
+            - name: USHER_AUDIT_STORE
+              value: /var/lib/usher/audit.db
+            - name: SQLITE_TMPDIR
+              value: /var/lib/usher
+          ports:
+            - name: audit
+              containerPort: 10250
+            - name: health
+              containerPort: 8080
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 200Mi
+          volumeMounts:
+            - name: audit
+              mountPath: /var/lib/usher
+      volumes:
+        - name: audit
+          persistentVolumeClaim:
+            claimName: kube-usher-audit
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

@@ -17,7 +17,17 @@ const requirement = z.strictObject({
   values: z.array(text).optional(),
 });
 
+const named = z.array(z.looseObject({ name: text }));
+const extras = {
+  extraArgs: z.array(text),
+  extraEnv: named,
+  extraVolumeMounts: named,
+  extraVolumes: named,
+  extraContainers: named,
+};
+
 const values = z.strictObject({
+  enabled: flag,
   image: z.strictObject({
     repository: text.min(1),
     tag: text,
@@ -44,10 +54,15 @@ const values = z.strictObject({
   clientCa: certificates,
   networkPolicy: z.strictObject({ enabled: flag, apiServer: maps, metrics: maps }),
   auditStore: z.strictObject({
+    enabled: flag,
+    retention: text.regex(/^([1-9]\d*[dw]|forever)$/),
+    sqlite: z.strictObject({ size: text, storageClassName: text, enabled: flag }),
     secretName: text,
     secretKey: text.min(1),
-    sqlite: z.strictObject({ enabled: flag, size: text, storageClassName: text }),
-    retention: text.regex(/^([1-9]\d*[dw]|forever)$/),
+    caSecretName: text,
+    caSecretKey: text.min(1),
+    resources: anyMap,
+    ...extras,
   }),
   serviceMonitor: z.strictObject({ enabled: flag, interval: text, labels: textMap }),
   alerts: z.strictObject({ enabled: flag, labels: textMap }),
@@ -61,11 +76,15 @@ const values = z.strictObject({
   podAnnotations: textMap,
   podLabels: textMap,
   podSecurityContext: anyMap,
-  extraArgs: z.array(text),
+  ...extras,
   // Helm adds this to the values of a subchart.
   global: anyMap.optional(),
 });
 
+/** No key is required, so that templates/checks/values.yaml can explain why one is missing. */
 export function valuesSchema(): object {
-  return { title: 'kube-usher chart values', ...z.toJSONSchema(values, { target: 'draft-7' }) };
+  const override = ({ jsonSchema }: { jsonSchema: { properties?: object; required?: string[] } }): void => {
+    if (jsonSchema.properties && 'extraArgs' in jsonSchema.properties) delete jsonSchema.required;
+  };
+  return { title: 'kube-usher chart values', ...z.toJSONSchema(values, { target: 'draft-7', override }) };
 }

@@ -1,3 +1,6 @@
+# For a parent chart that names `kube-usher.enabled` as the dependency's condition.
+enabled: true
+
 # No image is published: build one with the Dockerfile, push it, and name it here.
 image:
   repository: kube-usher
@@ -27,11 +30,12 @@ namespaceSelector: {}
 # Annotations for both webhook configurations.
 webhookAnnotations: {}
 
-# Of the container and the Service. Private GKE lets the API server through to 10250.
+# Of both pods, and of the webhook's Service. Private GKE lets the API server through to 10250.
 port: 10250
 healthPort: 8080
 
 # For clusters whose API server cannot reach pod addresses. Needs another port, since the kubelet has 10250.
+# The audit pod then takes port + 1 and healthPort + 1.
 hostNetwork: false
 
 tls:
@@ -53,18 +57,37 @@ networkPolicy:
   # Peers that may read the metrics. Default: any.
   metrics: []
 
-# Without a store, audit records last as long as the cluster keeps pod logs.
+# The pod kube-usher-audit, which keeps the audit trail: in SQLite on a volume, or in PostgreSQL if secretName is set.
 auditStore:
+  # Without it, records last only as long as the cluster keeps the pods' logs.
+  enabled: true
+  # Days or weeks, such as 90d. Older records are removed.
+  retention: forever
+  # The volume. Its claim outlives an uninstall.
+  sqlite:
+    size: 5Gi
+    # Default: the cluster's default storage class.
+    storageClassName: ""
+    # Leave this true while upgrading from 0.1.0 with SQLite: the audit pod then waits for the old pod to free the claim.
+    enabled: false
   # A Secret that holds a postgres:// URL.
   secretName: ""
   secretKey: url
-  # An SQLite file on a volume, for a single replica. The claim outlives an uninstall.
-  sqlite:
-    enabled: false
-    size: 5Gi
-    storageClassName: ""
-  # Days or weeks, such as 90d. Older records are removed from the store.
-  retention: forever
+  # A Secret that holds the CA of PostgreSQL's certificate.
+  caSecretName: ""
+  caSecretKey: ca.crt
+  resources:
+    requests:
+      cpu: 50m
+      memory: 200Mi
+    limits:
+      memory: 512Mi
+  # Added to the audit container and its pod, for a database proxy or a client certificate.
+  extraArgs: []
+  extraEnv: []
+  extraVolumeMounts: []
+  extraVolumes: []
+  extraContainers: []
 
 # These two need the Prometheus operator.
 serviceMonitor:
@@ -83,7 +106,7 @@ dashboard:
 resources:
   requests:
     cpu: 100m
-    memory: 128Mi
+    memory: 160Mi
   limits:
     memory: 512Mi
 
@@ -93,6 +116,7 @@ priorityClassName: ""
 # How long a stopping pod goes on answering, while the Service stops sending to it.
 shutdownDelaySeconds: 10
 
+# For both pods, except that the audit pod takes only the nodeAffinity of affinity.
 nodeSelector: {}
 tolerations: []
 affinity: {}
@@ -100,4 +124,10 @@ podAnnotations: {}
 podLabels: {}
 # Merged over the defaults, which pass the restricted Pod Security level.
 podSecurityContext: {}
+
+# Added to the webhook's container and pod, in Kubernetes' own form.
 extraArgs: []
+extraEnv: []
+extraVolumeMounts: []
+extraVolumes: []
+extraContainers: []

@@ -11,7 +11,7 @@ import { ALERTS, DASHBOARD } from './support/monitoring.ts';
 
 describe.skipIf(!available(onPath('promtool'), 'promtool', 'install the prometheus package'))('promtool', () => {
   test('finds that the alerts fire on their faults, and only then', async () => {
-    expect(await succeeds(run('promtool', ['check', 'rules', ALERTS]))).toContain('10 rules found');
+    expect(await succeeds(run('promtool', ['check', 'rules', ALERTS]))).toContain('17 rules found');
     const cases = join(ROOT, 'test/install/support/alerts.test.yaml');
     expect(await succeeds(run('promtool', ['test', 'rules', cases]))).toContain('SUCCESS');
   });

@@ -38,7 +38,8 @@ describeCluster('doctor and start-up', NEW, (cluster) => {
 
   async function uninstall(webhook: Serving) {
     await removeWebhook(cluster, webhook);
-    for (const name of ['kube-usher-tls', 'kube-usher-token']) await cluster.call('DELETE', secretPath(name));
+    for (const name of ['tls', 'token', 'signing-key', 'keyring'])
+      await cluster.call('DELETE', secretPath(`kube-usher-${name}`));
   }
 
   test('with nothing installed, doctor says so', async () => {
@@ -111,7 +112,7 @@ describeCluster('doctor and start-up', NEW, (cluster) => {
     let deployment: Deployment;
     beforeAll(async () => {
       await installCrds(cluster);
-      await helmInstall(cluster);
+      await helmInstall(cluster, { auditStore: { enabled: false } });
       deployment = await runDeployment(cluster);
     });
     afterAll(() => deployment?.stop());

@@ -7,6 +7,7 @@ import { ROOT } from '../harness/paths.ts';
 import { until } from '../harness/processes.ts';
 import { helmProgram, VERSIONS } from '../harness/programs.ts';
 import { installCrds } from '../harness/usher.ts';
+import { CLAIM, STATEFUL_SET } from './support/audit-pod.ts';
 import {
   DEPLOYMENT,
   helmInstall,
@@ -88,6 +89,14 @@ for (const version of VERSIONS) {
       await succeeds(cluster.helm(['uninstall', 'kube-usher', '-n', NS]));
       await expect.poll(() => deployment.endpoints[0]?.output.stderr).toMatch(/are missing|cannot keep/);
       await expectNothingIntercepts(cluster, 'after-helm');
+
+      // The trail, and the public keys that verify it, are kept.
+      const left = [CLAIM, secretPath('kube-usher-keyring'), secretPath('kube-usher-signing-key')];
+      const answers = await Promise.all(left.map((path) => cluster.call('GET', path)));
+      expect(answers.map(({ status }) => status)).toEqual([200, 200, 404]);
+      // Nothing here would remove the claim's finalizer, and the next test installs afresh.
+      await cluster.call('PATCH', CLAIM, { body: { metadata: { finalizers: null } } });
+      for (const path of left) await cluster.call('DELETE', path);
     });
 
     test('kustomize installs, applies again with no diff, and uninstalls', async () => {
@@ -104,9 +113,11 @@ for (const version of VERSIONS) {
       expect((await written(cluster)).slice(1)).toEqual(before.slice(1));
 
       // From 1.23 on, the namespace's label has the API server enforce the restricted level.
-      const { spec } = (await cluster.call('GET', DEPLOYMENT)).body.spec.template;
-      const body = { metadata: { name: 'usher' }, spec };
-      expect((await cluster.call('POST', `/api/v1/namespaces/${NS}/pods?dryRun=All`, { body })).status).toBe(201);
+      for (const workload of [DEPLOYMENT, STATEFUL_SET]) {
+        const { spec } = (await cluster.call('GET', workload)).body.spec.template;
+        const body = { metadata: { name: 'usher' }, spec };
+        expect((await cluster.call('POST', `/api/v1/namespaces/${NS}/pods?dryRun=All`, { body })).status).toBe(201);
+      }
 
       await succeeds(cluster.kubectl(['delete', '-k', MANIFESTS, '--wait=false']));
       await expectNothingIntercepts(cluster, 'after-kustomize');

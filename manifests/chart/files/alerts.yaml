@@ -69,6 +69,66 @@ groups:
           severity: warning
         annotations:
           summary: Audit records did not reach the {{ $labels.sink }}.
+      - alert: UsherAuditRecordsPending
+        expr: max by (sink) (usher_audit_pending_age_seconds) > 60
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: Audit records are waiting in memory for the {{ $labels.sink }}, and may be lost. Run usher doctor.
+      - alert: UsherAuditStoreDown
+        expr: min(usher_audit_store_up) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The audit pod cannot use its database. Run usher doctor.
+      - alert: UsherAuditRecordsRefused
+        expr: sum by (result) (increase(usher_audit_store_records_total{result=~"refused|conflict"}[10m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: The audit store did not take some records ({{ $labels.result }}). Read the log of kube-usher-audit-0.
+      - alert: UsherAuditRetentionFailing
+        expr: max(usher_audit_retention_failing) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Old audit records cannot be removed. Read the log of kube-usher-audit-0.
+      - alert: UsherAuditVolumeFilling
+        expr: |
+          min(usher_audit_volume_available_bytes / usher_audit_volume_size_bytes) < 0.15
+          or min(
+            usher_audit_volume_available_bytes / usher_audit_volume_size_bytes < 0.6
+            and predict_linear(usher_audit_volume_available_bytes[6h], 4 * 86400) < 0
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The audit volume has {{ $value | humanizePercentage }} free. Raise auditStore.sqlite.size, or set auditStore.retention.
+      - alert: UsherClockSkew
+        expr: max(abs(usher_clock_skew_seconds)) > 60
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A replica's clock differs from the API server's by {{ $value | humanizeDuration }}, so its records' times are wrong.
+      # The second half catches a denial by a replica that had not been scraped yet.
+      - alert: UsherDenials
+        expr: |
+          sum by (rule) (
+            increase(usher_findings_total{outcome="denied"}[10m]) > 0
+            or (
+              usher_findings_total{outcome="denied"} > 0
+              unless last_over_time(usher_findings_total{outcome="denied"}[1h] offset 10m)
+            )
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: The rule {{ $labels.rule }} refused a write. Run usher audit list --outcome denied --dry-runs --since 1h.
       - alert: UsherRuleErrors
         expr: sum by (rule) (increase(usher_findings_total{outcome="error"}[10m])) > 0
         for: 10m

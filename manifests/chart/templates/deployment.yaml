@@ -1,12 +1,6 @@
-{{- include "usher.check" . }}
 {{- $v := .Values }}
-{{- $tlsSecret := include "usher.tlsSecret" . }}
-{{- $sqlite := $v.auditStore.sqlite.enabled }}
-{{- /* The image's user is numeric and not root. Naming one here would clash with OpenShift's ranges. */}}
-{{- $security := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
-{{- if and $sqlite (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
-{{- $_ := set $security "fsGroup" 65532 }}
-{{- end -}}
+{{- $auditWait := 50 }}
+{{- $tlsSecret := include "usher.tlsSecret" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -19,29 +13,24 @@ spec:
   strategy:
     type: RollingUpdate
     rollingUpdate:
-      {{- /* A second pod could not have the node's port, or the volume. */}}
-      {{- $exclusive := or $v.hostNetwork $sqlite }}
-      maxSurge: {{ ternary 0 1 $exclusive }}
-      maxUnavailable: {{ ternary 1 0 $exclusive }}
+      {{- /* A second pod could not have the node's port. */}}
+      maxSurge: {{ ternary 0 1 $v.hostNetwork }}
+      maxUnavailable: {{ ternary 1 0 $v.hostNetwork }}
   template:
     metadata:
       labels:
         {{- merge (include "usher.labels" . | fromYaml) $v.podLabels | toYaml | nindent 8 }}
+        {{- /* See the audit pod's anti-affinity. */}}
+        kube-usher.io/mounts-audit-claim: "false"
       {{- with $v.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: kube-usher
-      priorityClassName: {{ $v.priorityClassName | default "kube-usher" }}
-      terminationGracePeriodSeconds: {{ add $v.shutdownDelaySeconds 20 }}
-      enableServiceLinks: false
-      {{- if $v.hostNetwork }}
-      hostNetwork: true
-      dnsPolicy: ClusterFirstWithHostNet
-      {{- end }}
-      nodeSelector:
-        {{- merge (dict "kubernetes.io/os" "linux") $v.nodeSelector | toYaml | nindent 8 }}
+      {{- include "usher.pod" (dict "root" .) | nindent 6 }}
+      {{- /* After its delay, a stopping pod finishes its calls, and may have to wait for the audit pod to restart. */}}
+      terminationGracePeriodSeconds: {{ add $v.shutdownDelaySeconds 20 (ternary $auditWait 0 $v.auditStore.enabled) }}
       topologySpreadConstraints:
         - topologyKey: topology.kubernetes.io/zone
           maxSkew: 1
@@ -63,20 +52,9 @@ spec:
                   matchLabels:
                     {{- include "usher.selector" . | nindent 20 }}
         {{- end }}
-      {{- with $v.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $v.imagePullSecrets }}
-      imagePullSecrets:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      securityContext:
-        {{- mergeOverwrite $security $v.podSecurityContext | toYaml | nindent 8 }}
       containers:
         - name: usher
-          image: {{ $v.image.repository }}:{{ $v.image.tag | default .Chart.AppVersion }}{{ with $v.image.digest }}@{{ . }}{{ end }}
-          imagePullPolicy: {{ $v.image.pullPolicy }}
+          {{- include "usher.container" . | nindent 10 }}
           args:
             - serve
             - --namespace={{ .Release.Namespace }}
@@ -93,54 +71,28 @@ spec:
             {{- if $v.clientCa }}
             - --client-ca=/etc/usher/config/client-ca.crt
             {{- end }}
+            {{- if $v.auditStore.enabled }}
+            - --audit-service=https://kube-usher-audit.{{ .Release.Namespace }}.svc
+            - --audit-wait={{ $auditWait }}
+            {{- end }}
+            {{- /* The audit pod removes old records. The replicas sign the period, so that it cannot hide newer ones. */}}
             {{- if ne $v.auditStore.retention "forever" }}
             - --audit-retention={{ $v.auditStore.retention }}
             {{- end }}
             {{- range $v.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- if $sqlite }}
+          {{- with $v.extraEnv }}
           env:
-            - name: USHER_AUDIT_STORE
-              value: /var/lib/usher/audit.db
-            {{- /* The root filesystem, with /tmp, is read-only. */}}
-            - name: SQLITE_TMPDIR
-              value: /var/lib/usher
-          {{- end }}
-          {{- with $v.auditStore.secretName }}
-          env:
-            - name: USHER_AUDIT_STORE
-              valueFrom:
-                secretKeyRef:
-                  name: {{ . }}
-                  key: {{ $v.auditStore.secretKey }}
+            {{- toYaml . | nindent 12 }}
           {{- end }}
           ports:
             - name: webhook
               containerPort: {{ $v.port }}
             - name: health
               containerPort: {{ $v.healthPort }}
-          readinessProbe:
-            httpGet:
-              path: /readyz
-              port: health
-            periodSeconds: 2
-            timeoutSeconds: 2
-          livenessProbe:
-            httpGet:
-              path: /healthz
-              port: health
-            timeoutSeconds: 5
-            failureThreshold: 6
           resources:
             {{- toYaml $v.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop:
-                - ALL
-          terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - name: config
               mountPath: /etc/usher/config
@@ -150,10 +102,12 @@ spec:
               mountPath: /etc/usher/tls
               readOnly: true
             {{- end }}
-            {{- if $sqlite }}
-            - name: audit
-              mountPath: /var/lib/usher
+            {{- with $v.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
             {{- end }}
+        {{- with $v.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       volumes:
         - name: config
           configMap:
@@ -163,8 +117,6 @@ spec:
           secret:
             secretName: {{ $tlsSecret }}
         {{- end }}
-        {{- if $sqlite }}
-        - name: audit
-          persistentVolumeClaim:
-            claimName: kube-usher-audit
+        {{- with $v.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}

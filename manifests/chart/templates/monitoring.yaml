@@ -6,8 +6,12 @@ metadata:
   {{- include "usher.metadata" (dict "root" . "labels" .Values.serviceMonitor.labels) | nindent 2 }}
 spec:
   selector:
-    matchLabels:
-      {{- include "usher.selector" . | nindent 6 }}
+    matchExpressions:
+      - key: app.kubernetes.io/name
+        operator: In
+        values:
+          - kube-usher
+          - kube-usher-audit
   endpoints:
     - port: health
       interval: {{ .Values.serviceMonitor.interval }}

@@ -1,23 +1,24 @@
-// Stands in for the kubelet and kube-proxy: runs the installed Deployment's container as local processes, under its
-// ServiceAccount's token, behind a TCP forwarder on the Service's address.
+// Installs the chart, and runs the webhook's Deployment as local processes under its ServiceAccount's token. A TCP
+// forwarder on the Service's address stands in for kube-proxy.
 
 import { once } from 'node:events';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { ControlPlane } from '../../harness/control-plane.ts';
 import { job, OS } from '../../harness/objects.ts';
 import { ROOT, scratch } from '../../harness/paths.ts';
-import { until } from '../../harness/processes.ts';
+import { freePort, until } from '../../harness/processes.ts';
 import { type Serving, startServe } from '../../harness/usher.ts';
+import { NS, prepareContainer, secretPath } from './containers.ts';
 
-export const NS = 'kube-usher';
+export { accountKubeconfig, NS, secret, secretPath } from './containers.ts';
+
 export const CHART = join(ROOT, 'manifests/chart');
 export const HOST = `kube-usher.${NS}.svc`;
 export const MUTATING = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/kube-usher';
 export const VALIDATING = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/kube-usher';
 export const DEPLOYMENT = `/apis/apps/v1/namespaces/${NS}/deployments/kube-usher`;
-export const secretPath = (name: string) => `/api/v1/namespaces/${NS}/secrets/${name}`;
 
 export async function succeeds(running: Promise<{ code: number | null; stdout: string; stderr: string }>) {
   const { code, stdout, stderr } = await running;
@@ -32,13 +33,12 @@ export function valuesFile(values: object) {
 }
 
 export function helmInstall(cluster: ControlPlane, values: object = {}, ...more: string[]) {
-  const args = ['--namespace', NS, '--create-namespace', '--values', valuesFile(values), ...more];
-  return succeeds(cluster.helm(['upgrade', '--install', 'kube-usher', CHART, ...args]));
+  return helmInstallFrom(CHART, cluster, values, ...more);
 }
 
-export async function secret(cluster: ControlPlane, name: string): Promise<Record<string, string>> {
-  const { data = {} } = (await cluster.call('GET', secretPath(name))).body;
-  return Object.fromEntries(Object.keys(data).map((key) => [key, Buffer.from(data[key], 'base64').toString()]));
+export function helmInstallFrom(chart: string, cluster: ControlPlane, values: object, ...more: string[]) {
+  const args = ['--namespace', NS, '--create-namespace', '--values', valuesFile(values), ...more];
+  return succeeds(cluster.helm(['upgrade', '--install', 'kube-usher', chart, ...args]));
 }
 
 export function encoded(data: Record<string, string>) {
@@ -56,7 +56,7 @@ export function resourceVersions(cluster: ControlPlane) {
   return Promise.all(paths.map(async (path) => (await cluster.call('GET', path)).body.metadata.resourceVersion));
 }
 
-/** Gives the API server's complaint, or nothing if the Job was created with the OS label. */
+/** Returns the API server's complaint, or undefined if the Job was created with the OS label. */
 export async function tryJob(cluster: ControlPlane, query = '?dryRun=All') {
   const body = job(undefined, { metadata: { generateName: 'job-' } });
   const created = await cluster.call('POST', `/apis/batch/v1/namespaces/default/jobs${query}`, { body });
@@ -70,26 +70,6 @@ export function untilCalled(cluster: ControlPlane) {
     if (complaint) throw new Error(complaint);
     return true;
   });
-}
-
-export async function accountKubeconfig(cluster: ControlPlane, account = 'kube-usher', server?: string) {
-  const path = `/api/v1/namespaces/${NS}/serviceaccounts/${account}/token`;
-  return cluster.kubeconfigFor((await cluster.call('POST', path, { body: { spec: {} } })).body.status.token, server);
-}
-
-/** The container's arguments, with its volumes written to a folder. */
-async function containerArgs(cluster: ControlPlane): Promise<string[]> {
-  const { containers, volumes } = (await cluster.call('GET', DEPLOYMENT)).body.spec.template.spec;
-  const root = scratch();
-  for (const { name, mountPath } of containers[0].volumeMounts) {
-    const volume = volumes.find((each: { name: string }) => each.name === name);
-    const files: Record<string, string> = volume.secret
-      ? await secret(cluster, volume.secret.secretName)
-      : (await cluster.call('GET', `/api/v1/namespaces/${NS}/configmaps/${volume.configMap.name}`)).body.data;
-    mkdirSync(root + mountPath, { recursive: true });
-    for (const [file, text] of Object.entries(files)) writeFileSync(join(root + mountPath, file), text);
-  }
-  return containers[0].args.slice(1).map((arg: string) => arg.replace('=/', `=${root}/`));
 }
 
 export function forwarder(choosePort: () => number | undefined) {
@@ -118,7 +98,9 @@ export function forwarder(choosePort: () => number | undefined) {
   };
 }
 
-export async function runDeployment(cluster: ControlPlane) {
+/** `auditAddress` is where the audit pod listens. By default none runs, and stopping pods barely wait for it. */
+export async function runDeployment(cluster: ControlPlane, auditAddress?: string) {
+  const hosts = { [`kube-usher-audit.${NS}.svc`]: auditAddress ?? `127.0.0.1:${await freePort()}` };
   const { clusterIP, ports } = (await cluster.call('GET', `/api/v1/namespaces/${NS}/services/kube-usher`)).body.spec;
   const all: Serving[] = [];
   const endpoints: Serving[] = [];
@@ -126,17 +108,28 @@ export async function runDeployment(cluster: ControlPlane) {
   const proxy = forwarder(() => Number(endpoints[turn++ % endpoints.length]?.url.split(':')[2]));
   await proxy.listen(clusterIP, ports[0].port);
 
+  const volumeSyncs: (() => Promise<unknown>)[] = [];
+
+  /** Starts a pod from the Deployment's present template. `program` stands for its image. */
+  async function startPodOf(program: string | undefined, ...more: string[]) {
+    const { spec } = (await cluster.call('GET', DEPLOYMENT)).body.spec.template;
+    const { args, env, syncVolumes } = await prepareContainer(cluster, spec, hosts);
+    const local = ['--listen=127.0.0.1:0', '--health-listen=127.0.0.1:0'];
+    if (!auditAddress) local.push('--audit-wait=1');
+    const pod = await startServe({ program, env, args: [...args.slice(1), ...local, ...more] });
+    volumeSyncs.push(syncVolumes);
+    all.push(pod);
+    endpoints.push(pod);
+    return pod;
+  }
+
   return {
     all,
     endpoints,
-    async startPod(...more: string[]) {
-      const local = ['--listen=127.0.0.1:0', '--health-listen=127.0.0.1:0'];
-      const account = ['--kubeconfig', await accountKubeconfig(cluster)];
-      const pod = await startServe({ args: [...(await containerArgs(cluster)), ...local, ...account, ...more] });
-      all.push(pod);
-      endpoints.push(pod);
-      return pod;
-    },
+    startPodOf,
+    startPod: (...more: string[]) => startPodOf(undefined, ...more),
+    /** Gives running pods the present ConfigMaps, as the kubelet does within a minute. */
+    syncVolumes: () => Promise.all(volumeSyncs.map((sync) => sync())),
     /** As in a cluster, the pod gets its signal before the Service stops sending to it. */
     async deletePod(pod: Serving) {
       pod.child.kill('SIGTERM');
