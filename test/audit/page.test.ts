@@ -1,11 +1,10 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { text } from 'node:stream/consumers';
-import axe from 'axe-core';
-import { type Browser, chromium, type Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { available, onPath } from '../harness/programs.ts';
-import { call, jsonLines, OS_PATH, START, sampleTrail } from './sample-trail.ts';
+import { expectAccessible, goTo, hasBrowser, useBrowser } from './page-browser.ts';
+import { call, jsonLines, START, sampleTrail } from './sample-trail.ts';
 import { logFile } from './trail-files.ts';
 import { startUi } from './ui-server.ts';
 
@@ -28,7 +27,16 @@ async function serveUi(file: string) {
 
 test('only the holder of the link gets data, the link works once, and a foreign Host is refused', async () => {
   const ui = await serveUi(trail);
-  for (const path of ['overview', 'records', `records/${hostile.id}`, 'records.csv', 'reconciliation']) {
+  for (const path of [
+    'moment',
+    'writes',
+    'verification',
+    'overview',
+    'records',
+    `records/${hostile.id}`,
+    'records.csv',
+    'reconciliation',
+  ]) {
     for (const secret of ['', ui.token]) expect((await ui.send(path, secret)).status).toBe(401);
   }
   expect((await ui.send('key', 'guess', 'POST')).status).toBe(401);
@@ -39,42 +47,20 @@ test('only the holder of the link gets data, the link works once, and a foreign 
   expect([response.resume().statusCode, new URL(ui.origin).hostname]).toEqual([403, '127.0.0.1']);
 });
 
-const executablePath = onPath('chromium') ?? onPath('chromium-browser') ?? onPath('google-chrome');
-
-describe.skipIf(!available(executablePath, 'Chromium', 'install chromium'))('the page', () => {
-  let browser: Browser;
+describe.skipIf(!hasBrowser)('the page', () => {
+  const browser = useBrowser();
   let ui: Awaited<ReturnType<typeof startUi>>;
   let page: Page;
-  const faults: string[] = [];
 
-  const settled = (on = page) => on.locator('#content[aria-busy="false"]').waitFor();
   const rows = () => page.locator('tbody tr');
   const heading = (name: string | RegExp, on = page) => on.getByRole('heading', { name }).waitFor();
-  async function visit(query: string) {
-    await page.goto(`${ui.origin}/${query}`);
-    await settled();
-  }
-  async function violations(on = page) {
-    await on.evaluate(axe.source);
-    const found: axe.AxeResults = await on.evaluate('axe.run({ resultTypes: ["violations"] })');
-    return found.violations.map(({ id, nodes }) => `${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`);
-  }
+  const visit = (query: string) => goTo(page, `${ui.origin}/${query}`);
 
   beforeAll(async () => {
-    [browser, ui] = await Promise.all([
-      chromium.launch({ executablePath, args: ['--disable-quic'] }),
-      startUi(['--file', trail]),
-    ]);
-    page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
-    page.on('pageerror', ({ message }) => faults.push(message));
-    page.on('request', (request) => request.url().includes(ui.origin) || faults.push(request.url()));
-    await page.goto(ui.link);
-    await settled();
+    ui = await startUi(['--file', trail]);
+    page = await browser.open(ui.link);
   });
-  afterAll(async () => {
-    await Promise.all([browser?.close(), ui?.stop()]);
-    expect(faults).toEqual([]);
-  });
+  afterAll(() => ui?.stop());
 
   test("takes the token out of the address, and shows users' text as text", async () => {
     expect(page.url()).toBe(`${ui.origin}/`);
@@ -95,7 +81,9 @@ describe.skipIf(!available(executablePath, 'Chromium', 'install chromium'))('the
     for (let stops = 0; stops < 30 && (await focused()) !== `row-${hostile.id}`; stops++)
       await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
-    expect(await page.getByRole('dialog').innerText()).toContain(`${OS_PATH}\n− (not set)\n+ "linux"`);
+    expect(await page.getByRole('dialog').innerText()).toContain(
+      `spec.template.spec.nodeSelector["kubernetes.io/os"]\n− (not set)\n+ "linux"`,
+    );
     await page.keyboard.press('Escape');
     await expect.poll(() => page.url()).not.toContain('record=');
     expect(await focused()).toBe(`row-${hostile.id}`);
@@ -108,9 +96,9 @@ describe.skipIf(!available(executablePath, 'Chromium', 'install chromium'))('the
 
   test('pages through the table, and narrows the period from the chart', async () => {
     await visit('');
-    await page.getByRole('link', { name: 'Older' }).click();
+    await page.getByRole('link', { name: 'Older' }).first().click();
     await page.locator(`#row-${calls.at(-51)?.id}`).waitFor();
-    await page.getByRole('link', { name: 'Newer' }).click();
+    await page.getByRole('link', { name: 'Newer' }).last().click();
     await page.locator(`#row-${hostile.id}`).waitFor();
     expect(await rows().count()).toBe(50);
 
@@ -139,26 +127,18 @@ describe.skipIf(!available(executablePath, 'Chromium', 'install chromium'))('the
     ['?view=trials&namespace=media', 'job-selector-labels'],
     ['?view=completeness', 'Gaps'],
     [`?namespace=hostile&record=${hostile.id}`, /^Job hostile/],
-    ['?namespace=nowhere', 'No records match'],
+    ['?namespace=nowhere', 'Nothing is known'],
     ['?since=soon', 'That filter cannot be used'],
   ])('%s passes the accessibility check in light and dark, and fits a phone', async (query, title) => {
     await visit(query);
     await heading(title);
-    for (const [colorScheme, width] of [
-      ['dark', 375],
-      ['light', 1360],
-    ] as const) {
-      await page.emulateMedia({ colorScheme });
-      await page.setViewportSize({ width, height: 900 });
-      expect(await violations()).toEqual([]);
-      expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(width);
-    }
+    await expectAccessible(page);
   });
 
   test('explains a used link, an empty source and a server that has gone', async () => {
-    const other = await browser.newPage();
-    await other.goto(ui.link);
+    const other = await browser.open(ui.link);
     await heading('This page is private', other);
+    await expectAccessible(other);
     expect(await other.locator('main').innerText()).not.toContain('billing');
 
     const empty = await serveUi(logFile(''));

@@ -2,7 +2,7 @@ import { OUTCOMES } from '../../admission/decision.ts';
 import { counted, numeral } from '../query/format.ts';
 import type { Counts } from '../query/tally.ts';
 import type { Bucket } from '../query/timeline.ts';
-import { linkTo } from './address.ts';
+import { linkTo, urlTime } from './address.ts';
 import { card, h, readableTime } from './dom.ts';
 
 const TICKS = 7;
@@ -22,7 +22,7 @@ function ceiling(most: number): number {
 function bar(bucket: Bucket, top: number): HTMLElement {
   const present = OUTCOMES.filter((outcome) => bucket.outcomes[outcome]);
   if (!present.length) return h('span', { class: 'bar' });
-  const [since, until] = [bucket.start, bucket.end].map((time) => new Date(time).toISOString().replace('.000', ''));
+  const [since, until] = [bucket.start, bucket.end].map(urlTime);
   const counts = present.map((outcome) => `${numeral(bucket.outcomes[outcome])} ${outcome}`).join(', ');
   const label = `${readableTime(bucket.start)} to ${readableTime(bucket.end)}: ${counts}`;
   const parts = present.map((outcome) => {
@@ -85,7 +85,13 @@ export function chart(timeline: readonly Bucket[], { total, outcomes }: Counts):
     h(
       'li',
       {},
-      h('a', { href: linkTo({ outcome: name }) }, h('i', { class: name }), `${name} `, h('b', {}, numeral(count))),
+      h(
+        'a',
+        { href: linkTo({ outcome: name }), 'data-to-records': '' },
+        h('i', { class: name }),
+        `${name} `,
+        h('b', {}, numeral(count)),
+      ),
     ),
   );
   const scale = h(
@@ -98,5 +104,7 @@ export function chart(timeline: readonly Bucket[], { total, outcomes }: Counts):
     h('ul', { class: 'legend' }, ...legend),
     h('div', { class: 'chart' }, scale, plot, ticks(timeline)),
     readout,
+    outcomes.reduce((sum, { count }) => sum + count, 0) > total &&
+      h('p', { class: 'readout' }, 'A record with several outcomes counts under each, and is drawn in the gravest.'),
   );
 }

@@ -1,8 +1,9 @@
 import type { Change, Finding } from '../../admission/decision.ts';
 import { isCall } from '../query/entry.ts';
 import { callFacts, objectText } from '../query/format.ts';
-import type { ShownEntry } from '../ui/answers.ts';
-import { badge, type Child, h } from './dom.ts';
+import type { ShownEntry } from '../ui/record-page.ts';
+import { badge, button, type Child, h, readablePath } from './dom.ts';
+import { webhookSection } from './webhooks.ts';
 
 function lines(value: unknown, prefix = ''): HTMLElement[] {
   return JSON.stringify(value, null, 2)
@@ -14,7 +15,7 @@ function diff({ path, before, after }: Change): HTMLElement {
   return h(
     'div',
     { class: 'diff' },
-    h('code', {}, path),
+    h('code', {}, readablePath(path)),
     before === undefined ? h('span', { class: 'absent' }, '− (not set)') : h('del', {}, ...lines(before, '− ')),
     after === undefined ? h('span', { class: 'absent' }, '+ (removed)') : h('ins', {}, ...lines(after, '+ ')),
   );
@@ -32,27 +33,37 @@ function finding({ rule, mode, outcome, reason, proposed = [] }: Finding, change
   );
 }
 
+function factList(facts: readonly [string, string][]): HTMLElement {
+  return h('dl', {}, ...facts.flatMap(([name, value]) => [h('dt', {}, name), h('dd', {}, value)]));
+}
+
 export function dialogHeader(...title: Child[]): HTMLElement {
-  const close = h('button', { type: 'button', autofocus: '' }, 'Close');
-  close.addEventListener('click', () => close.closest('dialog')?.close());
+  const close = button({ autofocus: '' }, 'Close', () => close.closest('dialog')?.close());
   return h('header', {}, h('h2', { id: 'record-title' }, ...title), close);
 }
 
-export function detail({ record, request }: ShownEntry): HTMLElement {
+export function detail({ record, request }: ShownEntry): Child[] {
   const json = h(
     'details',
     {},
     h('summary', {}, 'The record as JSON'),
     h('div', { class: 'diff' }, h('samp', {}, ...lines(record))),
   );
-  if (!isCall(record)) return h('div', {}, dialogHeader(`${record.instance}: ${record.event}`), json);
-  const facts = callFacts(record, request).flatMap(([name, value]) => [h('dt', {}, name), h('dd', {}, value)]);
-  return h(
-    'div',
-    {},
+  if (!isCall(record)) {
+    const facts = factList([
+      ['Time', record.time],
+      ['Replica', `${record.instance}, seq ${record.seq}`],
+      ['Settings', record.settings],
+      ['Record', record.id],
+    ]);
+    json.open = true;
+    return [dialogHeader(`A replica's ${record.event} record`), facts, json];
+  }
+  return [
     dialogHeader(`${objectText(record, request)} `, badge(record.outcome)),
     ...record.findings.map((each) => finding(each, record.changes)),
-    h('dl', {}, ...facts),
+    webhookSection(request),
+    factList(callFacts(record, request)),
     json,
-  );
+  ];
 }

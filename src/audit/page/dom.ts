@@ -1,17 +1,11 @@
 // Text becomes text nodes, and nothing is ever parsed as markup.
 
+import { NONE, SERVICE_ACCOUNT, SERVICE_ACCOUNT_TAG, visible } from '../ui/shown-values.ts';
+
 export type Child = Node | string | false | undefined;
 type HtmlAttributes = Readonly<Record<string, string | number | false | undefined>>;
 
-/** Characters that would hide or reorder what a user wrote. */
-const INVISIBLE = /[\p{Cc}\p{Bidi_Control}]/gu;
-
 export function fill(element: Element, ...children: Child[]): void {
-  const visible = (text: string): string =>
-    text.replace(
-      INVISIBLE,
-      (character) => `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`,
-    );
   element.replaceChildren(...children.flatMap((child) => (typeof child === 'string' ? visible(child) : child || [])));
 }
 
@@ -40,17 +34,40 @@ export function badge(outcome: string): HTMLElement {
   return h('span', { class: `badge ${outcome}` }, outcome);
 }
 
-/** Most users are service accounts, whose names all start alike. */
-export function userName(name: string): HTMLElement {
-  const account = /^system:serviceaccount:(.+)$/.exec(name)?.[1];
-  return h('span', { title: name }, account && h('small', { class: 'tag' }, 'SA'), account ?? (name || '(none)'));
+export function button(attributes: HtmlAttributes, text: string, onClick: () => unknown): HTMLButtonElement {
+  const element = h('button', { type: 'button', ...attributes }, text);
+  element.addEventListener('click', onClick);
+  return element;
 }
 
-/** What stands in for content that is not there. */
+export function userName(name: string): HTMLElement {
+  if (!name.startsWith(SERVICE_ACCOUNT)) return h('span', {}, name || NONE);
+  const tag = h('small', { class: 'tag' }, SERVICE_ACCOUNT_TAG);
+  return h('span', { title: name }, tag, ` ${name.slice(SERVICE_ACCOUNT.length)}`);
+}
+
+/** A message that takes the place of content: a title, and a paragraph for each child. */
 export function state(title: string, ...children: Child[]): HTMLElement {
-  return h('div', { class: 'state' }, h('h2', {}, title), ...children.map((child) => child && h('p', {}, child)));
+  const paragraphs = children.map((child) => child && h('div', {}, child));
+  return h('div', { class: 'card state' }, h('h2', {}, title), ...paragraphs);
+}
+
+export function readablePeriod({ first, last }: { first: string | number; last: string | number }): string {
+  return `${readableTime(first)} to ${readableTime(last)} UTC`;
 }
 
 export function readableTime(time: string | number): string {
   return new Date(time).toISOString().slice(0, 19).replace('T', ' ');
+}
+
+/** A JSON pointer as one writes a field in Kubernetes: `spec.containers[0].env`, `metadata.labels["a.io/b"]`. */
+export function readablePath(pointer: string): string {
+  const steps = pointer.split('/').slice(1);
+  const parts = steps.map((step) => {
+    if (/^[A-Za-z]\w*$/.test(step)) return `.${step}`;
+    // In a patch, `-` is the end of a list.
+    if (/^(\d+|-)$/.test(step)) return step === '-' ? '[end]' : `[${step}]`;
+    return `[${JSON.stringify(step.replaceAll('~1', '/').replaceAll('~0', '~'))}]`;
+  });
+  return parts.join('').replace(/^\./, '') || pointer || '(the whole object)';
 }

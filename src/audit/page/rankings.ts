@@ -1,7 +1,8 @@
 import { counted, numeral } from '../query/format.ts';
 import type { Count, Counts, RuleCount } from '../query/tally.ts';
-import { linkTo, type QueryChanges, TRIAL_OUTCOMES } from './address.ts';
-import { badge, type Child, card, h, userName } from './dom.ts';
+import { NONE } from '../ui/shown-values.ts';
+import { linkTo, type QueryChanges } from './address.ts';
+import { badge, button, type Child, card, fill, h, userName } from './dom.ts';
 
 const SHOWN = 5;
 
@@ -13,25 +14,34 @@ interface Rank {
 
 function ranking(ranks: readonly Rank[]): HTMLElement {
   const most = ranks[0]?.count ?? 1;
-  const items = ranks.slice(0, SHOWN).map(({ label, count, filter }) => {
-    const link = h('a', { class: 'rank', href: linkTo(filter) }, h('span', {}, ...label), h('b', {}, numeral(count)));
+  const item = ({ label, count, filter }: Rank): HTMLElement => {
+    const attributes = { class: 'rank', href: linkTo(filter), 'data-to-records': '' };
+    const link = h('a', attributes, h('span', {}, ...label), h('b', {}, numeral(count)));
     link.style.setProperty('--share', `${(count / most) * 100}%`);
     return h('li', {}, link);
+  };
+  const list = h('ol', {}, ...ranks.slice(0, SHOWN).map(item));
+  const showAll = `Show all ${numeral(ranks.length)}`;
+  const toggle = button({ class: 'quiet', 'aria-expanded': 'false' }, showAll, () => {
+    const expand = toggle.ariaExpanded === 'false';
+    toggle.ariaExpanded = `${expand}`;
+    fill(toggle, expand ? `Show the top ${SHOWN}` : showAll);
+    list.replaceChildren();
+    for (const rank of expand ? ranks : ranks.slice(0, SHOWN)) list.append(item(rank));
   });
-  return h('ol', { class: 'ranking' }, ...items);
+  return h('div', { class: 'ranking' }, list, ranks.length > SHOWN && toggle);
 }
 
 function byField(field: string, counts: readonly Count[], more: QueryChanges = {}): Rank[] {
   return counts.map(({ name, count }) => ({
-    label: [field === 'user' ? userName(name) : name || '(none)'],
+    label: [field === 'user' ? userName(name) : name || NONE],
     count,
     filter: { ...more, [field]: name },
   }));
 }
 
 function rankingCard(title: string, ranks: readonly Rank[]): HTMLElement {
-  const aside = ranks.length > SHOWN && h('p', {}, `top ${SHOWN} of ${numeral(ranks.length)}`);
-  return card(title, aside, ranking(ranks));
+  return card(title, undefined, ranking(ranks));
 }
 
 export function rankings({ rules, namespaces, users }: Counts): HTMLElement {
@@ -54,7 +64,7 @@ function trial({ rule, outcome, count, namespaces, users }: RuleCount): HTMLElem
   const named = namespaces.filter(({ name }) => name);
   const where = named.length ? ` in ${counted(named.length, 'namespace')}` : '';
   const filter = { rule, outcome };
-  const writes = h('a', { href: linkTo(filter) }, counted(count, 'write'));
+  const writes = h('a', { href: linkTo(filter), 'data-to-records': '' }, counted(count, 'write'));
   return card(
     rule,
     badge(outcome),
@@ -65,12 +75,12 @@ function trial({ rule, outcome, count, namespaces, users }: RuleCount): HTMLElem
       writes,
       ` by ${counted(users.length, 'user')}${where}.`,
     ),
-    named.length > 0 && h('div', {}, h('h3', {}, 'Namespaces'), ranking(byField('namespace', named, filter))),
+    named.length > 0 && h('div', {}, h('h3', {}, 'Namespaces'), ranking(byField('namespace', namespaces, filter))),
     h('div', {}, h('h3', {}, 'Users'), ranking(byField('user', users, filter))),
   );
 }
 
 /** What each rule in `audit` or `warn` mode would have done. */
 export function trials({ rules }: Counts): HTMLElement {
-  return h('div', { class: 'columns' }, ...rules.filter(({ outcome }) => TRIAL_OUTCOMES.includes(outcome)).map(trial));
+  return h('div', { class: 'columns' }, ...rules.map(trial));
 }

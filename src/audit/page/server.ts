@@ -1,4 +1,10 @@
-const KEY = 'kube-usher-key';
+// Requests to `usher audit ui`, and the message that shows while one of them goes unanswered.
+
+import { byId, fill } from './dom.ts';
+
+export const KEY_ITEM = 'kube-usher-key';
+const PATIENCE_MS = 5000;
+const overdue = new Set<object>();
 
 export class RequestFailure extends Error {
   constructor(
@@ -10,31 +16,41 @@ export class RequestFailure extends Error {
   }
 }
 
-async function send(path: string, secret: string | null, method = 'GET'): Promise<Response> {
-  const response = await fetch(`/api/${path}`, { method, headers: { authorization: `Bearer ${secret}` } }).catch(() => {
-    throw new RequestFailure(0, 'The command that served this page has ended, or cannot be reached.');
-  });
-  if (!response.ok) throw new RequestFailure(response.status, (await response.json()).error);
-  return response;
+interface RequestOptions extends Pick<RequestInit, 'method' | 'signal'> {
+  secret?: string;
+  /** For work that is known to be long, and that says so itself. */
+  patient?: boolean;
 }
 
-export function request(path: string): Promise<Response> {
-  return send(path, localStorage.getItem(KEY));
+function showOverdue(): void {
+  const causes = 'It may be busy with a large trail, waiting for its source, or suspended: look at its terminal.';
+  fill(byId('overdue'), overdue.size > 0 && `No answer yet from usher audit ui. ${causes} The page keeps waiting.`);
 }
 
-export async function ask<T>(path: string): Promise<T> {
-  return (await request(path)).json();
-}
-
-/** Trades the token of the printed link for a key, and takes it out of the address. */
-export async function signIn(): Promise<void> {
-  const token = new URLSearchParams(location.hash.slice(1)).get('token');
-  if (!token) return;
-  history.replaceState(null, '', location.pathname + location.search);
+/** Resolves once the whole body has arrived. */
+export async function request(path: string, options: RequestOptions = {}): Promise<Blob> {
+  const { secret = localStorage.getItem(KEY_ITEM), patient, ...init } = options;
+  const timer = setTimeout(() => {
+    if (!patient) overdue.add(options);
+    showOverdue();
+  }, PATIENCE_MS);
   try {
-    localStorage.setItem(KEY, (await (await send('key', token, 'POST')).json()).key);
+    const response = await fetch(`/api/${path}`, { ...init, headers: { authorization: `Bearer ${secret}` } });
+    if (response.ok) return await response.blob();
+    throw new RequestFailure(response.status, (await response.json()).error);
   } catch (error) {
-    // The browser that used the link may open it again.
-    if (!localStorage.getItem(KEY)) throw error;
+    if (error instanceof RequestFailure) throw error;
+    throw new RequestFailure(0, 'The command that served this page has ended, or cannot be reached.');
+  } finally {
+    clearTimeout(timer);
+    if (overdue.delete(options)) showOverdue();
   }
+}
+
+export async function ask<T>(path: string, options?: RequestOptions): Promise<T> {
+  return JSON.parse(await (await request(path, { ...options })).text());
+}
+
+export function statusOf(error: unknown): number {
+  return error instanceof RequestFailure ? error.status : 500;
 }

@@ -1,70 +1,59 @@
 import { missingIn } from '../query/continuity.ts';
 import { counted } from '../query/format.ts';
-import type { Reconciliation } from '../query/source.ts';
-import type { OverviewAnswer, RecordPage } from '../ui/answers.ts';
-import { current, FILTER_FIELDS, filterQuery, linkTo, unfiltered } from './address.ts';
+import type { OverviewAnswer } from '../ui/overview.ts';
+import type { RecordPage, WritePage } from '../ui/record-page.ts';
+import { current, currentView, filterQuery, linkTo, linkToOnly, VIEWS } from './address.ts';
 import { chart } from './chart.ts';
 import { completeness } from './completeness.ts';
 import { type Child, h, state } from './dom.ts';
-import { suggest } from './filters.ts';
+import { emptyView, noDataView, unknownValue } from './empty.ts';
 import { rankings, trials } from './rankings.ts';
 import { recordTable } from './records.ts';
-import { ask, RequestFailure } from './server.ts';
+import { ask, statusOf } from './server.ts';
+import { verificationCard } from './verification.ts';
+import { writesCard } from './webhooks.ts';
 
-const VIEWS = [
-  [undefined, 'Activity'],
-  ['trials', 'If enforced'],
-  ['completeness', 'Completeness'],
-] as const;
-
-const FAILURES: Readonly<Record<number, readonly [string, string?]>> = {
-  0: ['No answer', 'Start usher audit ui again, and open the link that it prints.'],
-  400: ['That filter cannot be used'],
-  401: ['This page is private', 'Open the latest link that usher audit ui printed in your terminal.'],
-};
-
-function currentView(): string | undefined {
-  return VIEWS.find(([view]) => view === current().get('view'))?.[0];
+export interface ViewContext {
+  /** Aborted when the user moves on to another view. */
+  signal: AbortSignal;
+  onExport(): void;
 }
 
 export function viewLinks(): HTMLElement[] {
-  return VIEWS.map(([view, title]) =>
-    h(
-      'a',
-      { href: linkTo({ view }), id: `view-${view ?? 'activity'}`, 'aria-current': view === currentView() && 'page' },
-      title,
-    ),
-  );
+  return Object.entries(VIEWS).map(([view, title]) => {
+    const href = linkTo({ view: view === 'activity' ? undefined : view });
+    return h('a', { href, id: `view-${view}`, 'aria-current': view === currentView() && 'page' }, title);
+  });
 }
 
 export function failureView(error: unknown): HTMLElement {
-  const status = error instanceof RequestFailure ? error.status : 500;
-  const [title, advice] = FAILURES[status] ?? ['The records could not be read'];
-  const retry = status !== 400 && status !== 401 && h('a', { class: 'button', href: location.href }, 'Try again');
-  const clear = status === 400 && h('a', { class: 'button', href: unfiltered() }, 'Clear the filters');
-  return h(
-    'div',
-    { role: 'alert', class: 'card failure' },
-    state(title, (error as Error).message, advice, retry || clear),
-  );
+  const { message } = error as Error;
+  const status = statusOf(error);
+  const retry = h('a', { class: 'button', href: location.href }, 'Try again');
+  const view =
+    status === 400
+      ? state(
+          'That filter cannot be used',
+          message,
+          h('a', { class: 'button', href: linkToOnly() }, 'Clear the filters'),
+        )
+      : status === 0
+        ? state('No answer', message, 'Start usher audit ui again, and open the link that it prints.', retry)
+        : state('The records could not be read', message, retry);
+  return h('div', { role: 'alert', class: 'failure' }, view);
 }
 
-function emptyView({ covers }: OverviewAnswer): HTMLElement {
-  const filtered = FILTER_FIELDS.some((name) => current().has(name));
-  const clear = filtered && h('a', { class: 'button', href: unfiltered() }, 'Clear the filters');
-  if (covers && currentView() === 'trials') {
-    const how = 'Set a rule to audit or warn in the settings. What it would have changed or refused then shows here.';
-    return state('No rule would have acted', how, clear);
-  }
-  if (covers && filtered)
-    return state('No records match', 'Names must match in full, and dry runs are left out unless ticked.', clear);
-  return state('No records yet', 'The webhook writes one when it changes, refuses, warns about or skips a write.');
+/** The filter in force, pinned to the overview's moment. */
+export function pinnedQuery({ moment }: OverviewAnswer): URLSearchParams {
+  const query = filterQuery();
+  query.set('at', `${moment.time},${moment.position}`);
+  return query;
 }
 
-function notices({ remarks, gaps, covers }: OverviewAnswer): Child {
-  const items = (covers ? remarks : remarks.slice(0, -1)).map((text) =>
-    h('li', {}, text.replace(/^the source/, 'The source')),
-  );
+function notices(overview: OverviewAnswer): Child {
+  const { remarks, gaps, unknown, counts } = overview;
+  const items = remarks.map((text) => h('li', {}, text.replace(/^the (.*)/, 'The $1.')));
+  if (counts.total) items.push(...unknown.map((each) => h('li', {}, unknownValue(each, overview))));
   if (gaps.length && currentView() !== 'completeness') {
     const link = h('a', { href: linkTo({ view: 'completeness' }) }, 'See the gaps');
     items.push(h('li', {}, `The source lacks ${counted(missingIn(gaps), 'record')}. `, link));
@@ -72,24 +61,31 @@ function notices({ remarks, gaps, covers }: OverviewAnswer): Child {
   return items.length > 0 && h('ul', { class: 'notices' }, ...items);
 }
 
-async function bodyOf(overview: OverviewAnswer): Promise<Child[]> {
-  const query = filterQuery();
-  if (currentView() === 'completeness') {
-    return completeness(overview, await ask<Reconciliation | null>(`reconciliation?${query}`));
-  }
-  const { timeline, counts } = overview;
-  if (!counts.total) return [h('div', { class: 'card' }, emptyView(overview))];
-  for (const [name, value] of current()) if (name === 'older' || name === 'newer') query.set(name, value);
-  const page = await ask<RecordPage>(`records?${query}`);
-  suggest(
-    'kind',
-    page.entries.flatMap(({ record }) => ('kind' in record ? record.kind : [])),
-  );
-  const table = recordTable(page);
-  if (currentView() === 'trials') return [trials(counts), chart(timeline, counts), table];
-  return [chart(timeline, counts), rankings(counts), table];
+async function completenessView(overview: OverviewAnswer, { signal }: ViewContext): Promise<Child[]> {
+  const query = pinnedQuery(overview);
+  const noData = noDataView(overview);
+  // Records that were all deleted leave no data either, and only the check can tell.
+  if (noData) return [verificationCard(query, signal), noData];
+  const cards = completeness(overview, await ask(`reconciliation?${query}`, { signal }));
+  return [verificationCard(query, signal), ...cards];
 }
 
-export async function contentOf(overview: OverviewAnswer): Promise<Child[]> {
-  return [notices(overview), ...(await bodyOf(overview))];
+async function recordsView(overview: OverviewAnswer, { signal, onExport }: ViewContext): Promise<Child[]> {
+  const { timeline, counts, filter } = overview;
+  const query = pinnedQuery(overview);
+  // The API server's log knows nothing of our rules and outcomes.
+  const listsWrites = filter.webhook && !filter.rule && !filter.outcome;
+  const written = listsWrites ? await ask<WritePage>(`writes?${query}`, { signal }) : undefined;
+  const writes = written?.writes[0] && writesCard(written);
+  if (!counts.total) return [writes ?? emptyView(overview)];
+  for (const [name, value] of current()) if (name === 'older' || name === 'newer') query.set(name, value);
+  const table = recordTable(await ask<RecordPage>(`records?${query}`, { signal }), overview, onExport);
+  if (currentView() === 'trials') return [trials(counts), chart(timeline, counts), table];
+  return [chart(timeline, counts), rankings(counts), writes, table];
+}
+
+export async function contentOf(overview: OverviewAnswer, context: ViewContext): Promise<Child[]> {
+  if (currentView() !== 'completeness') return [notices(overview), ...(await recordsView(overview, context))];
+  const [answer, ...details] = await completenessView(overview, context);
+  return [answer, notices(overview), ...details];
 }

@@ -1,5 +1,5 @@
 import { type Finding, OUTCOMES, type Outcome } from '../../admission/decision.ts';
-import { type AdmissionRecord, isSeal } from '../record.ts';
+import type { AdmissionRecord } from '../record.ts';
 import { type AuditEntry, isCall } from './entry.ts';
 import type { Filter } from './filter.ts';
 import { kindMatcher, patternMatcher } from './patterns.ts';
@@ -79,5 +79,5 @@ export function entryMatcher(filter: Filter): (entry: AuditEntry) => boolean {
     record.time < until &&
     (isCall(record)
       ? matches(record) && name(objectName(record))
-      : filter.events === true && (!isSeal(record) || filter.seals === true));
+      : filter.events === true && (record.event !== 'seal' || filter.seals === true));
 }

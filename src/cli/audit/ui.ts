@@ -1,46 +1,42 @@
 import { createServer } from 'node:http';
 import { fileURLToPath } from 'node:url';
-import { readingRemarks } from '../../audit/read/reading.ts';
 import { openDatabase } from '../../audit/store/database.ts';
 import { TEMPORARY } from '../../audit/store/location.ts';
-import { storeSource } from '../../audit/store/store-source.ts';
 import { createAccess } from '../../audit/ui/access.ts';
-import { createUiApp, type UiSource } from '../../audit/ui/app.ts';
-import { keepLoading } from '../../audit/ui/follow.ts';
+import { createUiApp } from '../../audit/ui/app.ts';
+import { logsPageSource, type PageSource } from '../../audit/ui/page-source.ts';
+import { viewOf } from '../../audit/ui/query.ts';
 import { listen } from '../../server/listener.ts';
 import { print, remark } from '../output/terminal.ts';
 import { load } from './import.ts';
+import { type KeyFlags, keyringOf } from './keyring.ts';
 import { openLogs } from './logs.ts';
 import type { SourceFlags } from './options.ts';
 import { openStore } from './source.ts';
 
 const HOST = '127.0.0.1';
 
-async function openSource(flags: SourceFlags): Promise<UiSource & { following?: () => Promise<void> }> {
+async function openSource(flags: SourceFlags): Promise<PageSource> {
   const store = await openStore(flags);
-  if (store) return { ...store, remarks: [], live: false };
+  if (store) return store;
   const logs = await openLogs(flags);
-  const database = await openDatabase(TEMPORARY, 'import');
-  await load(logs, database);
-  return {
-    source: storeSource(database, logs.alive),
-    label: logs.label,
-    remarks: logs.readings.flatMap((reading) => readingRemarks(reading, true)),
-    live: flags.follow === true,
-    following: () => keepLoading(logs, database),
-  };
+  return logsPageSource({ logs, files: flags.file, database: await openDatabase(TEMPORARY, 'import'), load });
 }
 
-export async function ui(flags: SourceFlags & { port: number }): Promise<void> {
-  const { following, ...source } = await openSource(flags);
+export async function ui(flags: KeyFlags & { port: number; view?: string; auditRetention?: number }): Promise<void> {
+  const view = viewOf(flags.view ?? '');
+  const keyring = () => keyringOf(flags);
+  // A mistyped --key should fail now, not when Completeness is opened.
+  if (flags.key) await keyring();
+  const source = await openSource(flags);
   const server = createServer();
   const { port } = await listen(server, { host: HOST, port: flags.port }, '--port');
-  // A fragment is sent to no server and kept in no log.
-  const link = (): string => `http://${HOST}:${port}/#token=${access.token()}`;
+  // The token is in the fragment, which a browser never sends to a server.
+  const link = (query = ''): string => `http://${HOST}:${port}/${query}#token=${access.token()}`;
   const access = createAccess(() => remark(`That link is used up. For another browser: ${link()}`));
   const assets = fileURLToPath(new URL('audit-page', import.meta.url));
-  server.on('request', createUiApp({ ...source, access, assets }));
+  server.on('request', createUiApp({ ...source, keyring, retentionMs: flags.auditRetention, access, assets }));
   remark('Open this link. It works once, and Ctrl-C ends the page.');
-  await print(`${link()}\n`);
-  await following?.();
+  await print(`${link(view)}\n`);
+  await source.follow?.();
 }

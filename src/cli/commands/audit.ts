@@ -84,8 +84,16 @@ const load = subcommand('import', "add records, and the API server's audit log, 
 ]).option('--store <url>', 'the SQLite file or postgres:// URL to add to (default: USHER_AUDIT_STORE)');
 withLogs(load).action(async (flags) => (await import('../audit/import.ts')).importLogs(flags));
 
-const ui = subcommand('ui', 'browse the records in a page that only you can open', ['--follow', '--store audit.db']);
-withSource(ui.option('--port <port>', 'the port on 127.0.0.1; 0 takes a free one', parsePort, 0))
+const ui = subcommand('ui', 'browse the records in a page that only you can open', [
+  '',
+  '--store audit.db --key keyring.pem',
+  '--follow',
+])
+  .option('--port <port>', 'the port on 127.0.0.1; 0 takes a free one', parsePort, 0)
+  .option('--view <address>', 'open a view that a colleague shared, or the address of their page')
+  .addOption(keyOption())
+  .addOption(retention);
+withSource(ui)
   .addOption(followOption())
   .action(async (flags) => (await import('../audit/ui.ts')).ui(flags));
 

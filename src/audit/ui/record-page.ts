@@ -1,25 +1,19 @@
-// What the server tells the page.
-
 import type { AuditEntry } from '../query/entry.ts';
 import type { Filter } from '../query/filter.ts';
+import type { ApiRequest } from '../read/api-event.ts';
 import type { Cursor, PageRequest } from '../store/select.ts';
-import type { Overview, StoreSource } from '../store/store-source.ts';
+import type { StoreSource } from '../store/store-source.ts';
 
 const PAGE_SIZE = 50;
+const WRITES_SHOWN = 20;
 
 export type ShownEntry = Omit<AuditEntry, 'text'>;
 
-/** Newest first. A cursor is there if more records lie that way. */
+/** Newest first. A cursor is set when there are more records in its direction. */
 export interface RecordPage {
   entries: ShownEntry[];
   newer?: Cursor;
   older?: Cursor;
-}
-
-export interface OverviewAnswer extends Overview {
-  label: string;
-  /** Ways in which the source is incomplete. */
-  remarks: string[];
 }
 
 export function shown({ record, request }: AuditEntry): ShownEntry {
@@ -38,4 +32,15 @@ export async function recordPage(
   return direction.order === 'desc'
     ? { entries: rows.map(shown), newer: back, older: onward }
     : { entries: rows.map(shown).reverse(), newer: onward, older: back };
+}
+
+/** The latest writes in the API server's log, newest first. */
+export interface WritePage {
+  writes: ApiRequest[];
+  more: boolean;
+}
+
+export async function writePage(source: StoreSource, filter: Filter): Promise<WritePage> {
+  const found = await source.writes(filter, WRITES_SHOWN + 1);
+  return { writes: found.slice(0, WRITES_SHOWN), more: found.length > WRITES_SHOWN };
 }
