@@ -211,6 +211,36 @@ rules:
     - cronjobs
     verbs:
     - get
+  - apiGroups:
+    - "batch"
+    resources:
+    - jobs
+    verbs:
+    - get
+  - apiGroups:
+    - "jobset.x-k8s.io"
+    resources:
+    - jobsets
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumes
+    verbs:
+    - get
+  - apiGroups:
+    - "storage.k8s.io"
+    resources:
+    - storageclasses
+    verbs:
+    - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -660,6 +690,39 @@ webhooks:
         port: 10250
     failurePolicy: Ignore
     matchPolicy: Equivalent
+    name: job-pods.mutate.kube-usher.io
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-usher
+    objectSelector:
+      matchExpressions:
+      - key: job-name
+        operator: Exists
+    reinvocationPolicy: IfNeeded
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - pods
+      scope: Namespaced
+    sideEffects: None
+    timeoutSeconds: 3
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: kube-usher
+        namespace: kube-usher
+        port: 10250
+    failurePolicy: Ignore
+    matchPolicy: Equivalent
     name: operator-taskgroups.mutate.kube-usher.io
     namespaceSelector:
       matchExpressions:
@@ -767,6 +830,35 @@ webhooks:
       resources:
       - nodegroups
       scope: Cluster
+    sideEffects: None
+    timeoutSeconds: 3
+  - admissionReviewVersions:
+    - v1
+    clientConfig:
+      service:
+        name: kube-usher
+        namespace: kube-usher
+        port: 10250
+    failurePolicy: Ignore
+    matchPolicy: Equivalent
+    name: daemonsets.mutate.kube-usher.io
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-usher
+    reinvocationPolicy: IfNeeded
+    rules:
+    - apiGroups:
+      - apps
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - daemonsets
+      scope: Namespaced
     sideEffects: None
     timeoutSeconds: 3
 ---

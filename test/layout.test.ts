@@ -21,7 +21,7 @@ const FLOW = {
   cli: [...ENGINE, 'manifest', 'pki', 'cluster', 'controller', 'audit', 'server', 'check', 'scan', 'doctor', '..'],
 };
 const PURE_LIBRARIES =
-  /^(node:(crypto|util|stream|zlib)|encoding-sniffer|re2js|@marcbachmann\/cel-js.*|zod|yaml|semver\/.*|fast-json-patch)$/;
+  /^(node:(crypto|util|stream|zlib|vm)|encoding-sniffer|re2js|@marcbachmann\/cel-js.*|zod|yaml|semver\/.*|fast-json-patch)$/;
 const SOLE_IMPORTERS = { '@kubernetes/client-node': 'cluster', 'node-forge': 'pki', commander: 'cli' };
 
 const files = readdirSync(join(ROOT, 'src'), { recursive: true, encoding: 'utf8' })

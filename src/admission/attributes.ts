@@ -1,6 +1,9 @@
 import type { ClusterState, Lookup, ObjectRef, Requester } from '../kube/cluster-state.ts';
+import { textAt } from '../kube/json.ts';
+import { kindOf, POD, sameKind } from '../kube/kinds.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
 import type { PolicySet } from '../policy/compile.ts';
+import type { OverrideSubject } from '../policy/overrides.ts';
 import type { Attributes, Target } from '../policy/rule.ts';
 
 export interface AdmitOptions {
@@ -10,12 +13,21 @@ export interface AdmitOptions {
   timeoutMs: number;
 }
 
-export function attributesOf(request: AdmissionRequest, target: Target, options: AdmitOptions): Attributes {
+const always = (): boolean => true;
+
+export function attributesOf(
+  request: AdmissionRequest,
+  target: Target,
+  options: AdmitOptions,
+  subject: OverrideSubject = { request, now: Date.now() },
+): Attributes {
   const { policies, cluster, timeoutMs } = options;
   const owners = new Map<string, Promise<Lookup>>();
   // All look-ups share half of the caller's time, so that it hears our answer before it gives up on us.
   const deadline = performance.now() + timeoutMs / 2;
-  const requester = (): Requester => ({ user: request.userInfo, timeoutMs: deadline - performance.now() });
+  const timeLeft = (): number => deadline - performance.now();
+  const requester = (): Requester => ({ user: request.userInfo, timeoutMs: timeLeft() });
+  const namespace = request.namespace || undefined;
   return {
     request,
     target,
@@ -29,5 +41,16 @@ export function attributesOf(request: AdmissionRequest, target: Target, options:
       return lookup;
     },
     mayUpdateFinalizers: (owner) => cluster.mayUpdateFinalizers(owner, requester()),
+    controller(reference) {
+      const [name = '', uid] = [textAt(reference, ['name']), textAt(reference, ['uid'])];
+      // Only Pods come in bursts. A Job must see an annotation that its CronJob got a moment ago.
+      return cluster.read(
+        { ...kindOf(reference), name, namespace, uid, metadataOnly: true },
+        timeLeft(),
+        sameKind(target, POD) ? always : undefined,
+      );
+    },
+    read: ({ group, kind }, name, lasts = always) => cluster.read({ group, kind, name, namespace }, timeLeft(), lasts),
+    isOn: (rule) => policies.modeFor(rule, subject).mode !== 'off',
   };
 }

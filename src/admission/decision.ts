@@ -22,6 +22,9 @@ export interface Finding {
   reason: string;
   /** What a rule in `warn` or `audit` mode would have changed. */
   proposed?: Change[];
+  /** For an OS rule: one word for what decided, and the workload's images. */
+  evidence?: string;
+  images?: string[];
   /** The override that gave the mode. */
   override?: OverrideRef;
 }

@@ -1,14 +1,26 @@
-import { at } from '../kube/json.ts';
+import { at, type JsonObject } from '../kube/json.ts';
 import { isBeingDeleted, LABELS } from '../kube/metadata.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
-import type { Phase } from '../policy/rule.ts';
+import type { MutatingRule, Phase } from '../policy/rule.ts';
 import { type AdmitOptions, attributesOf } from './attributes.ts';
 import { decide } from './decide.ts';
 import type { Decision } from './decision.ts';
-import { type Evaluation, NO_MUTATION } from './findings.ts';
+import { type Evaluation, type Mutation, NO_MUTATION } from './findings.ts';
+import { isMarked } from './markers.ts';
 import { mutate } from './mutate.ts';
 import { restore } from './restore.ts';
 import { validate } from './validate.ts';
+
+function mutateOrRestore(
+  evaluation: Evaluation,
+  stored: JsonObject | undefined,
+  rules: MutatingRule[],
+): Promise<Mutation> | Mutation {
+  if (!stored) return mutate(evaluation, rules);
+  if (isMarked(stored)) return restore(evaluation, stored, rules);
+  const asking = rules.filter((rule) => rule.mutatesUpdate?.(stored, evaluation.object));
+  return asking.length ? mutate(evaluation, asking) : NO_MUTATION;
+}
 
 /** Runs the rules of one phase on a request. Never rejects: a rule that throws becomes a finding. */
 export async function admit(phase: Phase, request: AdmissionRequest, options: AdmitOptions): Promise<Decision> {
@@ -21,15 +33,14 @@ export async function admit(phase: Phase, request: AdmissionRequest, options: Ad
 
   const stored = (operation === 'UPDATE' && request.oldObject) || undefined;
   const exemption = policies.exemption(request.namespace, request.userInfo.username);
-  const attributes = attributesOf(request, target, options);
   const namespace =
     policies.needsNamespaceLabels && request.namespace ? await options.cluster.namespace(request.namespace) : undefined;
   const subject = { request, namespaceLabels: at(namespace?.object, LABELS), now: Date.now() };
+  const attributes = attributesOf(request, target, options, subject);
   const evaluation: Evaluation = { object, policies, attributes, subject, exemption, findings: new Map() };
   let mutation = NO_MUTATION;
   if (phase === 'mutate') {
-    const rules = policies.rulesFor(phase, request);
-    mutation = await (stored ? restore(evaluation, stored, rules) : mutate(evaluation, rules));
+    mutation = await mutateOrRestore(evaluation, stored, policies.rulesFor(phase, request));
   } else if (!isBeingDeleted(object) && !isBeingDeleted(stored)) {
     await validate(evaluation, stored, policies.rulesFor(phase, request));
   }

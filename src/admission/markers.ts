@@ -47,15 +47,23 @@ function nestsWithin(value: Json | undefined, depth: number): boolean {
 
 function fieldsNamed(object: JsonObject, markerPaths: readonly string[]): Edit[] {
   const fields = [...new Set(markerPaths)].flatMap((markerPath) => fieldsAt(object, markerPath));
-  return [...new Map(fields.map((field) => [toPointer(field.path), field])).values()];
+  const unique = [...new Map(fields.map((field) => [toPointer(field.path), field])).values()];
+  // Entries of one list come in the list's order, which removing them relies on.
+  const position = ({ path }: Edit): number => Number(typeof path.at(-1) === 'number' && path.at(-1));
+  return unique.sort((a, b) => position(a) - position(b));
 }
 
 /** Users can forge the markers, so only what a rule could have written counts as its own. */
 export function additionsTo(object: JsonObject, rules: readonly MutatingRule[]): Additions {
   const marked = fieldsNamed(object, annotationOf(object, ADDED)?.split(',', MAX_EDITS * 4) ?? []);
-  const madeBy = (rule: MutatingRule): Edit[] =>
-    marked.filter(({ path, value }) => mayWrite(rule, path) && nestsWithin(value, MAX_VALUE_DEPTH));
-  return new Map(rules.map((rule) => [rule, madeBy(rule)]));
+  const additions: Additions = new Map(rules.map((rule) => [rule, []]));
+  const named = annotationOf(object, MUTATED_BY)?.split(',') ?? [];
+  for (const field of marked.filter(({ value }) => nestsWithin(value, MAX_VALUE_DEPTH))) {
+    const writers = rules.filter((rule) => mayWrite(rule, field.path));
+    const writer = writers.find(({ id }) => named.includes(id)) ?? writers[0];
+    if (writer) additions.get(writer)?.push(field);
+  }
+  return additions;
 }
 
 /** Where another version of the object has the values of these edits. */

@@ -8,7 +8,7 @@ import type { Change } from './decision.ts';
 import { addError, addFinding, type Evaluation, type Mutation, NO_MUTATION, type RuleRun } from './findings.ts';
 import { additionsTo, findEdits, isMarked, markersFor, markersOn, withMarkers } from './markers.ts';
 import type { Patched } from './patch.ts';
-import { applyResult, isUnset } from './rule-edits.ts';
+import { applyResult, isUnset, oursAfter } from './rule-edits.ts';
 
 /** Stands in for a rule's id in the record of an update that got back only its markers. */
 const MARKERS = 'markers';
@@ -23,7 +23,7 @@ async function resultOf(evaluation: Evaluation, rule: MutatingRule, update: Upda
   const unmoved = kept.length === added.length ? kept : added;
   try {
     const result = await rule.restore?.(update, evaluation.attributes);
-    if (result) return [result, result.withdrawn ? (result.edits ?? []) : unmoved];
+    if (result) return [result, result.withdrawn ? oursAfter(kept, result) : unmoved];
   } catch (error) {
     addError(enforced(evaluation, rule.id), error);
     return [{}, unmoved];
@@ -46,7 +46,7 @@ export async function restore(
   stored: JsonObject,
   rules: readonly MutatingRule[],
 ): Promise<Mutation> {
-  if (!rules.length || !isMarked(stored)) return NO_MUTATION;
+  if (!rules.length) return NO_MUTATION;
   const lostMarkers = !isMarked(evaluation.object);
   const additions = additionsTo(stored, rules);
   const changes: Change[] = [];

@@ -2,7 +2,7 @@
 
 import { at, isAbsent, type Json, type Path, toPointer } from '../kube/json.ts';
 import { claimPath, managersOwning } from '../kube/managed-fields.ts';
-import type { MutatingRule, MutationResult } from '../policy/rule.ts';
+import type { Edit, MutatingRule, MutationResult } from '../policy/rule.ts';
 import type { Change } from './decision.ts';
 import { type Patched, withFields, withoutField } from './patch.ts';
 
@@ -57,4 +57,9 @@ export function applyResult(
   const touched = rule.atomicFields?.filter((field) => edits.some(({ path }) => fits(path, field))) ?? [];
   const edited = withFields(rest, edits);
   return edited && { ...touched.reduce(releaseOwnership, edited), changes: [...changes.values()] };
+}
+
+/** What a rule has added to an object once a result is applied. */
+export function oursAfter(earlier: readonly Edit[], { withdrawn = [], edits = [] }: MutationResult): Edit[] {
+  return [...earlier.filter((edit) => !withdrawn.includes(edit)), ...edits];
 }

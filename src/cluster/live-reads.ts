@@ -11,6 +11,7 @@ import { singleflight } from './singleflight.ts';
 import type { ClusterSource } from './state.ts';
 
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json';
 /** An upgrade can retire the version that a kind was found in. */
 const DISCOVERY_LIFETIME_MS = 60_000;
 /** A read may be shared, so it must outlast a requester whose own time is nearly up. */
@@ -32,11 +33,8 @@ export function liveReads(api: Api, log: Logger): Pick<ClusterSource, 'get' | 'c
 
   const can: ClusterSource['can'] = async (action, object, requester) => {
     const resource = await findResource(object, requester);
-    if (!resource) return false;
-    const {
-      user: { username, ...rest },
-      timeoutMs,
-    } = requester;
+    if (!resource || !requester.user) return false;
+    const [{ username, ...rest }, timeoutMs] = [requester.user, requester.timeoutMs];
     const spec = {
       user: username,
       ...rest,
@@ -51,9 +49,10 @@ export function liveReads(api: Api, log: Logger): Pick<ClusterSource, 'get' | 'c
   const get: ClusterSource['get'] = async (object, requester) =>
     lookUp(object, await findResource(object, requester), async (resource, scope) => {
       // Asking first means that nothing, not even our timing, depends on an object that the requester may not see.
-      if (!(await can({ verb: 'get' }, object, requester))) return undefined;
+      if (requester.user && !(await can({ verb: 'get' }, object, requester))) return undefined;
       const path = resourcePath(resource, scope);
-      return read(path, () => api.find(path, { timeoutMs: requester.timeoutMs }));
+      const accept = object.metadataOnly ? METADATA_ONLY : undefined;
+      return read(`${path} ${accept}`, () => api.find(path, { accept, timeoutMs: requester.timeoutMs }));
     });
 
   async function inTime<T>(
@@ -68,7 +67,7 @@ export function liveReads(api: Api, log: Logger): Pick<ClusterSource, 'get' | 'c
     try {
       return await Promise.race([work({ ...requester, timeoutMs: Math.max(requester.timeoutMs, MIN_READ_MS) }), late]);
     } catch (error) {
-      log.warn({ kind, cause: (error as Error).message }, 'an owner look-up failed');
+      log.warn({ kind, cause: (error as Error).message }, 'a look-up failed');
       const cause =
         error instanceof ApiError && error.status ? `the API server answered ${error.status}` : 'no answer in time';
       throw new LookupError(`its ${kind} could not be looked up: ${cause}`);

@@ -10,9 +10,12 @@ import {
 } from '../kube/cluster-state.ts';
 import type { JsonObject } from '../kube/json.ts';
 import { NAMESPACE, NODE, type Resource, RUNTIME_CLASS } from '../kube/kinds.ts';
-import { indexNodes, type NodeIndex, nodeInfo } from '../kube/node-index.ts';
+import { keyOf, uidOf } from '../kube/metadata.ts';
+import { createNodeImages } from '../kube/node-images.ts';
+import { indexNodes, type NodeIndex, type NodeInfo, nodeInfo } from '../kube/node-index.ts';
 import { controlPlaneVersions } from '../kube/node-roles.ts';
 import { type ClusterVersion, lowestVersion } from '../kube/version.ts';
+import { recentReads } from './recent-reads.ts';
 
 /** What is kept of each object of one resource. */
 export interface Listing<T> {
@@ -33,8 +36,14 @@ export interface ClusterSource {
 /** Unless it is `fixed`, the version is the lowest among the source's and those of the control-plane nodes. */
 export async function clusterState(source: ClusterSource, fixed?: ClusterVersion): Promise<ClusterState> {
   let derived: { index: NodeIndex; versions: ClusterVersion[] } | undefined;
+  const images = createNodeImages();
+  const recent = recentReads<JsonObject | undefined>();
+  const keepNode = (node: JsonObject): NodeInfo => {
+    images.observe(node);
+    return nodeInfo(node);
+  };
   const [nodes, namespaces, runtimeClasses] = await Promise.all([
-    source.list(NODE, nodeInfo, () => {
+    source.list(NODE, keepNode, () => {
       derived = undefined;
     }),
     source.list(NAMESPACE, namespaceInfo),
@@ -44,11 +53,29 @@ export async function clusterState(source: ClusterSource, fixed?: ClusterVersion
   function derive(): NonNullable<typeof derived> {
     if (derived) return derived;
     const all = [...nodes.items().values()];
+    images.retain(nodes.items());
     derived = { index: indexNodes(all), versions: controlPlaneVersions(all) };
     return derived;
   }
 
+  async function read(wanted: ObjectRef, timeoutMs: number): Promise<JsonObject | undefined> {
+    const lookup = await source.get(wanted, { timeoutMs });
+    if (lookup.state !== 'found') return undefined;
+    const uid = uidOf(lookup.object);
+    return uid && wanted.uid && uid !== wanted.uid ? undefined : lookup.object;
+  }
+
   return {
+    systemsHolding: images.systemsHolding,
+    read(wanted, timeoutMs, lasts) {
+      if (!lasts) return read(wanted, timeoutMs);
+      const key = `${keyOf(wanted, wanted.namespace, wanted.name)}/${wanted.uid}`;
+      return recent(
+        key,
+        () => read(wanted, timeoutMs),
+        (object) => object !== undefined && lasts(object),
+      );
+    },
     version: () => fixed ?? lowestVersion(source.version(), derive().versions),
     nodes: () => derive().index,
     namespace: async (name) => namespaces.items().get(name) ?? namespaces.find(name),

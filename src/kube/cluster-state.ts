@@ -25,9 +25,9 @@ export interface User {
   extra?: Record<string, string[]>;
 }
 
-/** On whose behalf a look-up is made, and how long it may take from now. */
+/** On whose behalf a look-up is made, and how long it may take from now. With no `user`, on the webhook's own. */
 export interface Requester {
-  user: User;
+  user?: User;
   timeoutMs: number;
 }
 
@@ -35,6 +35,9 @@ export interface ObjectRef extends GroupKind {
   name: string;
   /** The namespace of the object that asks; absent when that object is cluster-scoped. */
   namespace: string | undefined;
+  /** An object of this name with another uid counts as missing. */
+  uid?: string;
+  metadataOnly?: boolean;
 }
 
 /** `missing` also stands for an owner that the requester may not get, so that no rule can tell the two apart. */
@@ -49,6 +52,10 @@ export interface ClusterState {
   /** Absent when the namespace should exist but is not known yet. */
   namespace(name: string): Promise<NamespaceInfo | undefined>;
   runtimeClass(name: string): PodDefaults | undefined;
+  /** The operating systems of the nodes that hold an image. */
+  systemsHolding(image: string): ReadonlySet<string>;
+  /** With the webhook's own rights. A result that `lasts` also serves the requests that follow within seconds. */
+  read(object: ObjectRef, timeoutMs: number, lasts?: (object: JsonObject) => boolean): Promise<JsonObject | undefined>;
   owner(query: ObjectRef, requester: Requester): Promise<Lookup>;
   mayUpdateFinalizers(owner: ObjectRef, requester: Requester): Promise<boolean>;
 }

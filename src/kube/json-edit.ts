@@ -37,3 +37,8 @@ export function removalPath(root: JsonObject, path: Path): Path {
 export function without(root: JsonObject, field: Path): JsonObject {
   return at(root, field) === undefined ? root : (edited(root, removalPath(root, field), undefined) as JsonObject);
 }
+
+/** From the last, so that a removal moves no list entry that is still to be removed. */
+export function withoutFields(root: JsonObject, fields: readonly { path: Path }[]): JsonObject {
+  return fields.reduceRight((rest, { path }) => without(rest, path), root);
+}

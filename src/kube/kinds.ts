@@ -26,6 +26,8 @@ export function resourceOf(apiVersion: string, kind: string, namespaced = true):
 
 export const JOB: Resource = resourceOf('batch/v1', 'Job');
 export const CRON_JOB: Resource = resourceOf('batch/v1', 'CronJob');
+export const POD: Resource = resourceOf('v1', 'Pod');
+export const DAEMON_SET: Resource = resourceOf('apps/v1', 'DaemonSet');
 export const NODE: Resource = resourceOf('v1', 'Node', false);
 export const NAMESPACE: Resource = resourceOf('v1', 'Namespace', false);
 export const RUNTIME_CLASS: Resource = resourceOf('node.k8s.io/v1', 'RuntimeClass', false);

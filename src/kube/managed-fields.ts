@@ -25,3 +25,8 @@ export function claimPath(object: Json, position: number, field: Path): Path {
   }
   return entry;
 }
+
+/** Whether one of Terraform's typed resources, such as `kubernetes_job_v1`, wrote the object. */
+export function isFromTerraform(object: Json): boolean {
+  return listAt(object, MANAGED_FIELDS).some((entry) => child(entry, 'manager') === 'HashiCorp');
+}

@@ -1,5 +1,6 @@
-import { type Json, textAt, textEntriesAt } from './json.ts';
+import { at, type Json, textAt, textEntriesAt } from './json.ts';
 import { LABELS, nameOf } from './metadata.ts';
+import { specialResources } from './quantity.ts';
 import type { Requirement } from './selectors.ts';
 import { lastingTaints, type Taint, type Toleration, tolerates } from './taints.ts';
 
@@ -8,6 +9,8 @@ export interface NodeInfo {
   name: string;
   labels: [string, string][];
   taints: Taint[];
+  /** What it can allocate, but for CPU, memory and pods. */
+  resources: Map<string, number>;
   kubeletVersion: string | undefined;
 }
 
@@ -26,6 +29,11 @@ export interface NodeIndex {
   matching(requirements: readonly Requirement[]): NodeSet;
   /** Those of the candidates whose every taint is tolerated. */
   tolerated(candidates: NodeSet, tolerations: readonly Toleration[]): NodeSet;
+  taintsOn(some: NodeSet): Taint[];
+  /** The nodes that can allocate this much of a resource. */
+  offering(resource: string, amount: number): NodeSet;
+  /** Whether, among the candidates, some value of a topology key has none of the `wanted` nodes. */
+  hasDomainWithout(key: string, candidates: NodeSet, wanted: NodeSet): boolean;
 }
 
 export function nodeInfo(node: Json): NodeInfo {
@@ -33,9 +41,12 @@ export function nodeInfo(node: Json): NodeInfo {
     name: nameOf(node) ?? '',
     labels: textEntriesAt(node, LABELS),
     taints: lastingTaints(node),
+    resources: specialResources(at(node, ['status', 'allocatable'])),
     kubeletVersion: textAt(node, ['status', 'nodeInfo', 'kubeletVersion']),
   };
 }
+
+const MAX_OFFERS = 100;
 
 /** The positions of some nodes. Most are never asked for, so the set is made on first use. */
 interface Members {
@@ -102,12 +113,29 @@ export function indexNodes(nodes: readonly NodeInfo[]): NodeIndex {
     for (const taint of node.taints) join(taints, JSON.stringify(taint), position, () => ({ positions: [], taint }));
   });
   const all = (1n << BigInt(nodes.length)) - 1n;
+  const offers = new Map<string, NodeSet>();
   const tainted = [...taints.values()];
 
   return {
     all,
     matching: (requirements) =>
       requirements.reduce((set, each) => set && set & meeting(each, labels.get(each.key), all), all),
+    taintsOn: (some) => tainted.filter((members) => setOf(members) & some).map(({ taint }) => taint),
+    offering(resource, amount) {
+      const key = `${resource} ${amount}`;
+      if (offers.size >= MAX_OFFERS) offers.clear();
+      const set =
+        offers.get(key) ??
+        setOf({
+          positions: [...nodes.keys()].filter((position) => (nodes[position]?.resources.get(resource) ?? 0) >= amount),
+        });
+      offers.set(key, set);
+      return set;
+    },
+    hasDomainWithout: (key, candidates, wanted) =>
+      [...(labels.get(key)?.byValue.values() ?? [])].some(
+        (domain) => setOf(domain) & candidates && !(setOf(domain) & wanted),
+      ),
     tolerated(candidates, tolerations) {
       const accepts = (taint: Taint): boolean => tolerations.some((toleration) => tolerates(toleration, taint));
       const barred = tainted.reduce((set, members) => (accepts(members.taint) ? set : set | setOf(members)), 0n);

@@ -49,7 +49,8 @@ const reviewSchema = z.object(
   anObject,
 );
 
-export type AdmissionRequest = z.infer<typeof requestSchema>;
+/** `isStored` is for `scan`, which asks about a stored object as if it were being created. */
+export type AdmissionRequest = z.infer<typeof requestSchema> & { isStored?: boolean };
 
 /** The message names a field and what it should hold, and never quotes the input. */
 export class MalformedReview extends Error {

@@ -14,6 +14,13 @@ export interface Placement {
   tolerations: Toleration[];
 }
 
+export function termRequirements(term: Json | undefined): Requirement[] {
+  return [
+    ...expressionRequirements(term, ['matchExpressions']),
+    ...expressionRequirements(term, ['matchFields']).map((field) => ({ ...field, key: NODE_NAME_KEY })),
+  ];
+}
+
 export function placementOf(pod: Json | undefined, defaults: readonly PodDefaults[]): Placement {
   const requirements = labelRequirements(pod, ['nodeSelector']);
   const tolerations = tolerationsOf(pod);
@@ -21,11 +28,7 @@ export function placementOf(pod: Json | undefined, defaults: readonly PodDefault
     requirements.push(...each.requirements);
     tolerations.push(...each.tolerations);
   }
-  const terms = listAt(pod, AFFINITY_TERMS).map((term) => [
-    ...expressionRequirements(term, ['matchExpressions']),
-    ...expressionRequirements(term, ['matchFields']).map((field) => ({ ...field, key: NODE_NAME_KEY })),
-  ]);
-  return { requirements, terms, tolerations };
+  return { requirements, terms: listAt(pod, AFFINITY_TERMS).map(termRequirements), tolerations };
 }
 
 export function findRequirement(placement: Placement, fits: (each: Requirement) => boolean): Requirement | undefined {
@@ -38,7 +41,7 @@ export function alwaysRequires({ requirements, terms }: Placement, fits: (each: 
 }
 
 /** The nodes that meet the constraints, taints aside. The scheduler lets an empty term match no node. */
-export function eligibleNodes(nodes: NodeIndex, { requirements, terms }: Placement): NodeSet {
+export function eligibleNodes(nodes: NodeIndex, { requirements, terms }: Omit<Placement, 'tolerations'>): NodeSet {
   const selected = nodes.matching(requirements);
   if (!terms.length || !selected) return selected;
   return selected & terms.reduce((set, term) => (term.length ? set | nodes.matching(term) : set), 0n);

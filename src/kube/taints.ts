@@ -10,6 +10,10 @@ export interface Toleration extends Taint {
   operator: string;
 }
 
+/** Kubernetes sets these, and lifts them again. `node.kubernetes.io/os`, which GKE sets, is not among them. */
+const PASSING_TAINT =
+  /^node\.kubernetes\.io\/(not-ready|unreachable|unschedulable|out-of-service|network-unavailable|\w+-pressure)$/;
+
 function readTaint(entry: Json): Taint {
   return {
     key: textAt(entry, ['key']) ?? '',
@@ -18,11 +22,11 @@ function readTaint(entry: Json): Taint {
   };
 }
 
-/** The taints that keep pods off a node for good. Those that Kubernetes sets, such as not-ready, pass. */
+/** The taints that keep pods off a node for good. */
 export function lastingTaints(node: Json): Taint[] {
   return listAt(node, ['spec', 'taints'])
     .map(readTaint)
-    .filter(({ key, effect }) => effect !== 'PreferNoSchedule' && !key.startsWith('node.kubernetes.io/'));
+    .filter(({ key, effect }) => effect !== 'PreferNoSchedule' && !PASSING_TAINT.test(key));
 }
 
 export function tolerationsOf(holder: Json | undefined): Toleration[] {

@@ -1,6 +1,6 @@
 import SemVer from 'semver/classes/semver.js';
 
-const OS_KEY = 'kubernetes.io/os';
+export const OS_KEY = 'kubernetes.io/os';
 const BETA_OS_KEY = 'beta.kubernetes.io/os';
 export const OPERATING_SYSTEMS = ['linux', 'windows'] as const;
 export const OS_KEYS: readonly string[] = [OS_KEY, BETA_OS_KEY];

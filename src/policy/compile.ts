@@ -59,6 +59,17 @@ function exemptions(what: string, patterns: readonly string[]): (name: string | 
   };
 }
 
+interface Candidate {
+  rule: Rule;
+  match: Match;
+}
+
+function candidatesFor({ group, plural }: Target, rules: readonly Rule[]): Candidate[] {
+  const covers = ({ targets }: Match): boolean =>
+    targets.some((each) => each.plural === plural && each.group === group);
+  return rules.flatMap((rule) => rule.match.filter(covers).map((match) => ({ rule, match })));
+}
+
 export function compile(given: GivenSettings = {}, options: CompileOptions = {}): PolicySet {
   const { rules: listed = BUILTIN_RULES, failClosed = false } = options;
   const settings = withDefaults(given, listed);
@@ -73,27 +84,29 @@ export function compile(given: GivenSettings = {}, options: CompileOptions = {})
   const isOn = (rule: Rule): boolean =>
     modeOf(rule) !== 'off' || (settings.overrides ?? []).some((each) => each.mode !== 'off' && names(each, rule));
   const entries = webhookEntriesOf(rules, failClosed);
-  const allTargets = entries.flatMap((entry) => entry.targets);
-  // The first of each resource, since the built-in rules know its kind and scope.
-  const targets = [...new Set(allTargets)].filter(
-    (target) => allTargets.find((each) => resourceName(each) === resourceName(target)) === target,
-  );
+  const byResource = new Map<string, Target>();
+  // The first of each resource counts, since the built-in rules know its kind and scope.
+  for (const target of entries.flatMap((entry) => entry.targets))
+    byResource.set(resourceName(target), byResource.get(resourceName(target)) ?? target);
+  const targets = [...byResource.values()];
   const exemptNamespace = exemptions('namespace', settings.exempt.namespaces);
   const exemptUser = exemptions('user', settings.exempt.users);
 
-  const byResource = new Map(targets.map((target) => [resourceName(target), target]));
   const targetOf: PolicySet['targetOf'] = ({ kind, resource }) =>
     resource
       ? byResource.get(resourceName({ group: resource.group, plural: resource.resource }))
       : (targets.find((each) => sameKind(each, kind)) ??
         byResource.get(resourceName({ group: kind.group, plural: guessPlural(kind.kind) })));
 
-  function covering(request: AdmissionRequest): (match: Match) => boolean {
-    const target = targetOf(request);
-    return (match) =>
-      match.subresource === (request.subResource || undefined) &&
-      match.targets.some(({ group, plural }) => plural === target?.plural && group === target.group) &&
-      selects(match, request);
+  // By resource, so that the rules for other kinds cost a request nothing.
+  const candidates = new Map(targets.map((target) => [target, candidatesFor(target, rules)]));
+
+  function matching(phase: Phase, request: AdmissionRequest): Candidate[] {
+    const subresource = request.subResource || undefined;
+    const all = candidates.get(targetOf(request) as Target) ?? [];
+    return all.filter(
+      ({ rule, match }) => rule.phase === phase && match.subresource === subresource && selects(match, request),
+    );
   }
 
   return {
@@ -105,12 +118,8 @@ export function compile(given: GivenSettings = {}, options: CompileOptions = {})
     webhooks: entries.flatMap((entry) => (entry.rules.some(isOn) ? entry : (whenOff(entry) ?? []))),
     targets,
     targetOf,
-    rulesFor<P extends Phase>(phase: P, request: AdmissionRequest) {
-      const covers = covering(request);
-      return rules.filter(
-        (rule): rule is Extract<Rule, { phase: P }> => rule.phase === phase && rule.match.some(covers),
-      );
-    },
+    rulesFor: <P extends Phase>(phase: P, request: AdmissionRequest) =>
+      [...new Set(matching(phase, request).map(({ rule }) => rule))] as Extract<Rule, { phase: P }>[],
     modeOf,
     modeFor(rule, subject) {
       const override = overrides.find(({ fits }) => fits(rule, subject));
@@ -123,6 +132,6 @@ export function compile(given: GivenSettings = {}, options: CompileOptions = {})
     reads: [...new Set(rules.filter(isOn).flatMap(({ reads = [] }) => reads))],
     exemption: (namespace, username) => exemptNamespace(namespace) ?? exemptUser(username),
     refusesOnFailure: (phase, request) =>
-      entries.filter(covering(request)).some((entry) => entry.phase === phase && entry.failurePolicy === 'Fail'),
+      matching(phase, request).some(({ match }) => (match.failurePolicy ? match.failurePolicy === 'Fail' : failClosed)),
   };
 }

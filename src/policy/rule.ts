@@ -66,10 +66,16 @@ export interface Attributes {
   target: Target;
   settings: Settings;
   ownerKinds: readonly GroupKind[];
-  cluster: Omit<ClusterState, 'owner' | 'mayUpdateFinalizers'>;
+  cluster: Omit<ClusterState, 'owner' | 'mayUpdateFinalizers' | 'read'>;
   /** Read once a request, with the requester's rights. */
   owner(owner: ObjectRef): Promise<Lookup>;
   mayUpdateFinalizers(owner: ObjectRef): Promise<boolean>;
+  /** The metadata of the controller that an owner reference names, read with the webhook's own rights. */
+  controller(reference: Json): Promise<JsonObject | undefined>;
+  /** An object in the request's namespace or in none, likewise. One that `lasts` may be a few seconds old. */
+  read(kind: GroupKind, name: string, lasts?: (object: JsonObject) => boolean): Promise<JsonObject | undefined>;
+  /** Whether another rule is on for this request. */
+  isOn(rule: Rule): boolean;
 }
 
 /** A value for a field that has none. */
@@ -100,6 +106,9 @@ export interface MutationResult {
   withdrawn?: Edit[];
   edits?: Edit[];
   violations?: Violation[];
+  /** For the record: one word for what decided, and the images of the workload. */
+  evidence?: string;
+  images?: string[];
   /** Set when the result would differ if an object that is missing now existed. Says how. */
   provisional?: string;
 }
@@ -149,8 +158,11 @@ export interface MutatingRule extends RuleBase {
   /** An object that this rule changes, which `doctor` sends as a dry run. */
   probe?: JsonObject;
   /** False for an object that is none of the rule's business, so that not even an exemption is recorded. */
-  applies?(object: JsonObject, attributes: Attributes): boolean;
-  mutate(object: JsonObject, attributes: Attributes): MutationResult | Promise<MutationResult>;
+  applies?(object: JsonObject, attributes: Attributes, added: Edit[]): boolean;
+  /** `added` is what the object's markers say that this rule added, as after another webhook's change or an export. */
+  mutate(object: JsonObject, attributes: Attributes, added: Edit[]): MutationResult | Promise<MutationResult>;
+  /** True for an update of an unmarked object that `mutate` should see as if it were new. */
+  mutatesUpdate?(stored: JsonObject, object: JsonObject): boolean;
   /** Replaces the engine's way of restoring, unless it returns undefined. */
   restore?(update: Update, attributes: Attributes): Promise<MutationResult | undefined>;
 }

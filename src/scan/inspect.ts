@@ -85,7 +85,7 @@ export async function inspect(
   const { policies, cluster } = inspector;
   const webhook = webhookFor(policies, cluster);
   const { status, ...object } = stored;
-  const request = { ...creation(object, { policies, namespace: '' }), dryRun: false };
+  const request = { ...creation(object, { policies, namespace: '' }), dryRun: false, isStored: true };
   // The object is validated as it is stored, and not as the webhook would have mended it.
   const hasEnded = isFinished(stored);
   const calls = hasEnded ? [] : [await webhook('mutate', request), await webhook('validate', request)];

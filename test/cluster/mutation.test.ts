@@ -182,17 +182,25 @@ for (const version of VERSIONS) {
         return JSON.parse(stdout).items.flatMap(({ webhooks }) => webhooks);
       };
       const all = await entries();
-      expect(all.map(({ name, rules, failurePolicy }) => `${name} ${rules[0].resources} ${failurePolicy}`)).toEqual([
+      expect(
+        all.map(
+          ({ name, rules, failurePolicy }) => `${name} ${rules.flatMap(({ resources }) => resources)} ${failurePolicy}`,
+        ),
+      ).toEqual([
         'jobs.mutate.kube-usher.io jobs Ignore',
         'system-jobs.mutate.kube-usher.io jobs Ignore',
+        ...(cluster.version === NEW ? ['job-pods', 'unlabelled-job-pods'] : ['job-pods']).map(
+          (name) => `${name}.mutate.kube-usher.io pods Ignore`,
+        ),
         'operator-taskgroups.mutate.kube-usher.io taskgroups,runtimetaskgroups Ignore',
         'taskgroups.mutate.kube-usher.io taskgroups,runtimetaskgroups Fail',
         'nodegroups.mutate.kube-usher.io nodegroups Ignore',
+        'daemonsets.mutate.kube-usher.io daemonsets Ignore',
+        'nodegroups.validate.kube-usher.io nodegroups Ignore',
+        'nodegroup-statuses.validate.kube-usher.io nodegroups/status Ignore',
         'operator-taskgroups.validate.kube-usher.io taskgroups,runtimetaskgroups Ignore',
         'taskgroups.validate.kube-usher.io taskgroups,runtimetaskgroups Fail',
         'taskgroup-statuses.validate.kube-usher.io taskgroups/status,runtimetaskgroups/status Ignore',
-        'nodegroups.validate.kube-usher.io nodegroups Ignore',
-        'nodegroup-statuses.validate.kube-usher.io nodegroups/status Ignore',
         'operations.validate.kube-usher.io operations Ignore',
       ]);
       for (const entry of all)

@@ -50,7 +50,7 @@ export async function startServe({ args = [], settings = {}, program = USHER, ..
     health,
     logs,
     records: () => lines().filter(({ outcome }) => outcome),
-    events: () => lines().filter(({ event }) => event),
+    events: () => lines().filter(({ event }) => event && event !== 'seal'),
     metrics: async () => (await fetch(`${health}/metrics`)).text(),
     /** Replaces the settings, and waits until they are in force. */
     async configure(next: object) {

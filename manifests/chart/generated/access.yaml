@@ -70,4 +70,33 @@ defaultOwnerKinds:
   - RuntimeTaskGroup.operator.kubeadm.x-k8s.io
   - NodeGroup.deckhouse.io
   - CronJob.batch
-reads: {}
+reads:
+  job-os-label:
+    - batch/jobs
+    - batch/cronjobs
+    - jobset.x-k8s.io/jobsets
+    - /persistentvolumeclaims
+    - /persistentvolumes
+    - storage.k8s.io/storageclasses
+  owner-reference:
+    - operator.kubeadm.x-k8s.io/operations
+  taskgroup-labels:
+    - operator.kubeadm.x-k8s.io/operations
+  taskgroup-node-selector:
+    - operator.kubeadm.x-k8s.io/operations
+  taskgroup-spec:
+    - operator.kubeadm.x-k8s.io/operations
+  pod-os-label:
+    - batch/jobs
+    - batch/cronjobs
+    - jobset.x-k8s.io/jobsets
+    - apps/replicasets
+    - apps/deployments
+    - apps/statefulsets
+    - /persistentvolumeclaims
+    - /persistentvolumes
+    - storage.k8s.io/storageclasses
+  daemonset-os-label:
+    - /persistentvolumeclaims
+    - /persistentvolumes
+    - storage.k8s.io/storageclasses

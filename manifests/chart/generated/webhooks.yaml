@@ -10,6 +10,8 @@ defaultModes:
   job-status: "off"
   taskgroup-spec: enforce
   operation-spec: enforce
+  pod-os-label: "off"
+  daemonset-os-label: "off"
 conditionsSince: 1.28-0
 configurations:
   MutatingWebhookConfiguration:
@@ -154,6 +156,79 @@ configurations:
         timeoutSeconds: 3
         reinvocationPolicy: IfNeeded
     - onlyFor:
+        - job-os-label
+        - pod-os-label
+      failClosedPolicy: Ignore
+      entry:
+        name: job-pods.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - pods
+            operations:
+              - CREATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        objectSelector:
+          matchExpressions:
+            - key: job-name
+              operator: Exists
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || object.spec.?nodeName.orValue('') == '' && !object.spec.?nodeSelector.orValue({}).exists(key, key in ['kubernetes.io/os', 'beta.kubernetes.io/os']) && !object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).exists(term, term.?matchExpressions.orValue([]).exists(each, each.?key.orValue('') in ['kubernetes.io/os', 'beta.kubernetes.io/os']))) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - job-os-label
+        - pod-os-label
+      needsConditions: true
+      failClosedPolicy: Ignore
+      entry:
+        name: unlabelled-job-pods.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - pods
+            operations:
+              - CREATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        objectSelector:
+          matchExpressions:
+            - key: job-name
+              operator: DoesNotExist
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && owner.apiVersion in ['batch/v1', 'apps/v1'] && owner.kind in ['Job']) && object.spec.?nodeName.orValue('') == '' && !object.spec.?nodeSelector.orValue({}).exists(key, key in ['kubernetes.io/os', 'beta.kubernetes.io/os']) && !object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).exists(term, term.?matchExpressions.orValue([]).exists(each, each.?key.orValue('') in ['kubernetes.io/os', 'beta.kubernetes.io/os']))) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
         - owner-reference
         - taskgroup-labels
         - taskgroup-node-selector
@@ -582,6 +657,102 @@ configurations:
         matchConditions:
           - name: has-work
             expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || has(object.metadata.annotations) && ('kube-usher.io/owner' in object.metadata.annotations)) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - pod-os-label
+      failClosedPolicy: Ignore
+      entry:
+        name: pods.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - pods
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        objectSelector:
+          matchExpressions:
+            - key: job-name
+              operator: DoesNotExist
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && owner.apiVersion in ['batch/v1', 'apps/v1'] && owner.kind in ['Job', 'DaemonSet']) && object.spec.?nodeName.orValue('') == '' && !object.spec.?nodeSelector.orValue({}).exists(key, key in ['kubernetes.io/os', 'beta.kubernetes.io/os']) && !object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).exists(term, term.?matchExpressions.orValue([]).exists(each, each.?key.orValue('') in ['kubernetes.io/os', 'beta.kubernetes.io/os']))) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - daemonset-os-label
+      failClosedPolicy: Ignore
+      entry:
+        name: daemonsets.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - apps
+            apiVersions:
+              - v1
+            resources:
+              - daemonsets
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations) || true)"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+      whenOff:
+        name: daemonsets.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - apps
+            apiVersions:
+              - v1
+            resources:
+              - daemonsets
+            operations:
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None

@@ -156,5 +156,3 @@ export async function* readLog(chunks: AsyncIterable<Buffer>, reading: Reading):
   }
   yield reader.end();
 }
-
-export type { LogBatch as Found };

@@ -1,4 +1,4 @@
-import { CRON_JOB, formatGroupKind, JOB, type Resource } from '../../kube/kinds.ts';
+import { CRON_JOB, formatGroupKind, isBuiltIn, type Resource } from '../../kube/kinds.ts';
 import type { Rule } from '../rule.ts';
 import { NODE_GROUP } from './deckhouse/match.ts';
 import { nodeGroupStatus } from './deckhouse/nodegroup-status.ts';
@@ -10,7 +10,9 @@ import { taskGroupLabels } from './kubeadm/taskgroup-labels.ts';
 import { taskGroupNodeSelector } from './kubeadm/taskgroup-node-selector.ts';
 import { taskGroupSpec } from './kubeadm/taskgroup-spec.ts';
 import { taskGroupStatus } from './kubeadm/taskgroup-status.ts';
+import { daemonSetOsLabel } from './os/daemonset-os-label.ts';
 import { jobOsLabel } from './os/job-os-label.ts';
+import { podOsLabel } from './os/pod-os-label.ts';
 import { ownerReference } from './owner/owner-reference.ts';
 
 /** Every rule, in the order that it runs. A rule sees the edits of those before it. */
@@ -25,11 +27,18 @@ export const BUILTIN_RULES: readonly Rule[] = [
   jobStatus,
   taskGroupSpec,
   operationSpec,
+  podOsLabel,
+  daemonSetOsLabel,
 ];
 
 export const DEFAULT_OWNER_KINDS: readonly string[] = [OPERATION, ...GROUP_KINDS, NODE_GROUP, CRON_JOB].map(
   formatGroupKind,
 );
 
-/** Discovery lags behind a new CRD, so these are never looked for. */
-export const BUILTIN_RESOURCES: readonly Resource[] = [JOB, OPERATION, ...GROUP_KINDS, NODE_GROUP];
+/** These are never looked for: discovery costs requests, and lags behind a new CRD. */
+export const BUILTIN_RESOURCES: readonly Resource[] = [
+  OPERATION,
+  ...GROUP_KINDS,
+  NODE_GROUP,
+  ...(podOsLabel.reads ?? []).filter(isBuiltIn),
+];

@@ -9,7 +9,7 @@ import { isEmptySelector, selectorRequirements, soleValue } from '../../../kube/
 import { missingLabels } from '../../label-edits.ts';
 import type { Attributes, MutatingRule, MutationResult } from '../../rule.ts';
 import { type GroupOperation, operationOf } from '../owner/requested-owners.ts';
-import { TASK_GROUPS } from './match.ts';
+import { OPERATION, TASK_GROUPS } from './match.ts';
 import { inheritedLabels, ORDER_LABEL, plannedStep, STEP_LABEL, stepFromName, UID_LABEL } from './plan.ts';
 
 const GROUP_LABEL = 'kube-usher.io/group';
@@ -19,6 +19,7 @@ export const taskGroupLabels: MutatingRule = {
   description: "Fills one set of labels into a TaskGroup's metadata, selector and template",
   phase: 'mutate',
   match: TASK_GROUPS,
+  reads: [OPERATION],
   defaultMode: 'enforce',
   writes: [LABELS, SELECTOR_LABELS, TEMPLATE_LABELS].map((map) => [...map, '*']),
   remedy: 'Delete the group and create it again, so that the webhook fills its labels and selector.',

@@ -2,15 +2,17 @@
 // distributions and releases. So a group says which nodes it means, and gets the selector that fits this cluster.
 // Writes: spec.nodeSelector, spec.nodeFilter.
 
+import { show } from '../../../kube/format.ts';
 import { at, isAbsent, type JsonObject, type Path } from '../../../kube/json.ts';
 import { annotationOf, nameOf } from '../../../kube/metadata.ts';
 import { CONTROL_PLANE_KEYS, controlPlaneKey } from '../../../kube/node-roles.ts';
 import { isEmptySelector } from '../../../kube/selectors.ts';
 import { OS_KEYS } from '../../../kube/version.ts';
-import type { Attributes, Edit, MutatingRule, MutationResult } from '../../rule.ts';
+import { deny } from '../../field-checks.ts';
+import type { Attributes, Edit, MutatingRule, MutationResult, Violation } from '../../rule.ts';
 import { operationOf } from '../owner/requested-owners.ts';
 import { NODES_ANNOTATION } from './group-spec-checks.ts';
-import { TASK_GROUPS } from './match.ts';
+import { OPERATION, TASK_GROUPS } from './match.ts';
 import { descriptorsOf, NODE_CHOICES, type NodeChoice, plannedStep } from './plan.ts';
 
 const NODE_SELECTOR: Path = ['spec', 'nodeSelector'];
@@ -23,6 +25,7 @@ export const taskGroupNodeSelector: MutatingRule = {
   description: "Fills a TaskGroup's empty node selector with this cluster's role label",
   phase: 'mutate',
   match: TASK_GROUPS,
+  reads: [OPERATION],
   defaultMode: 'enforce',
   writes: [EXPRESSIONS, NODE_FILTER, ...OS_KEYS.map(osLabelPath)],
   unsetWhenEmpty: [NODE_FILTER],
@@ -38,7 +41,7 @@ function osLabelPath(key: string): Path {
 async function mutate(group: JsonObject, attributes: Attributes): Promise<MutationResult> {
   if (!isEmptySelector(at(group, NODE_SELECTOR))) return {};
   const { nodes, source } = await chooseNodes(group, attributes);
-  if (!nodes) return {};
+  if (!nodes) return { violations: await unknownPlan(group, attributes) };
 
   const version = attributes.cluster.version();
   const expressions =
@@ -62,4 +65,19 @@ async function chooseNodes(group: JsonObject, attributes: Attributes): Promise<{
   const operation = (await operationOf(group, attributes))?.object;
   const fallback = descriptorsOf(operation)[0] === 'renewCertificates' ? 'control-plane' : undefined;
   return { nodes: plannedStep(operation, nameOf(group))?.nodes ?? fallback, source: "its Operation's plan" };
+}
+
+/** Without its Operation's plan the selector stays empty. In a dry run both objects may be new. */
+async function unknownPlan(group: JsonObject, attributes: Attributes): Promise<Violation[]> {
+  const operation =
+    annotationOf(group, NODES_ANNOTATION) || attributes.request.dryRun
+      ? undefined
+      : await operationOf(group, attributes);
+  if (!operation || operation.object) return [];
+  return [
+    deny(
+      NODE_SELECTOR,
+      `Operation ${show(operation.name)} cannot be read, so the empty spec.nodeSelector would mean every node`,
+    ),
+  ];
 }

@@ -13,7 +13,7 @@ import { checkField, deny, warn } from '../../field-checks.ts';
 import type { Attributes, ValidatingRule, Violation } from '../../rule.ts';
 import { operationOf } from '../owner/requested-owners.ts';
 import { groupSpec, nodeChoiceViolations } from './group-spec-checks.ts';
-import { TASK_GROUPS } from './match.ts';
+import { OPERATION, TASK_GROUPS } from './match.ts';
 import { descriptorsOf, plannedStep, UID_LABEL } from './plan.ts';
 
 const COMMANDS: Path = ['spec', 'template', 'spec', 'commands'];
@@ -24,6 +24,7 @@ export const taskGroupSpec: ValidatingRule = {
   description: "Refuses a TaskGroup that would claim other groups' tasks, lose its own, or run on the wrong nodes",
   phase: 'validate',
   match: TASK_GROUPS,
+  reads: [OPERATION],
   defaultMode: 'enforce',
   remedy: "Correct the group's spec before the operator runs it, or delete the group.",
   validate,

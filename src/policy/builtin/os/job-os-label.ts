@@ -1,112 +1,132 @@
 // The scheduler knows nothing of an image's OS, so in a mixed cluster it binds Linux Jobs to Windows nodes.
-// Writes: spec.template.spec.nodeSelector, or one required node affinity.
+// Writes: the template's nodeSelector or required node affinity. Where the template is not ours to touch, because a
+// queue or Terraform keeps its own copy, the required node affinity of each of the Job's Pods.
 
-import { isDeepStrictEqual } from 'node:util';
-import { at, isAbsent, isObject, type JsonObject, listAt, type Path, textAt } from '../../../kube/json.ts';
-import { without } from '../../../kube/json-edit.ts';
-import { CRON_JOB } from '../../../kube/kinds.ts';
-import { managersOwning } from '../../../kube/managed-fields.ts';
-import { controllerOf, hasKind } from '../../../kube/metadata.ts';
-import { AFFINITY_TERMS, REQUIRED_AFFINITY } from '../../../kube/scheduling.ts';
-import { hasRelease, OS_KEYS } from '../../../kube/version.ts';
-import { warn } from '../../field-checks.ts';
+import { at, isAbsent, isObject, type JsonObject, type Path } from '../../../kube/json.ts';
+import { withoutFields } from '../../../kube/json-edit.ts';
+import { CRON_JOB, JOB, POD, sameKind } from '../../../kube/kinds.ts';
+import { isFromTerraform } from '../../../kube/managed-fields.ts';
+import { ANNOTATIONS, annotationOf, controllerOf, hasKind } from '../../../kube/metadata.ts';
+import { hasRelease } from '../../../kube/version.ts';
 import type { Attributes, Edit, MutatingRule, MutationResult, Update } from '../../rule.ts';
 import { JOBS, probeJob } from '../job/match.ts';
-import { annotatedOs, chooseOs, type OsLabel, POD } from './choose-os.ts';
+import type { OsChoice } from './infer-os.ts';
+import { isJobPod, JOB_PODS, needsPlacing, placePod } from './pods.ts';
+import { JOB_CONTROLLERS, readController } from './statements.ts';
+import { STORAGE } from './volumes.ts';
+import { TEMPLATE, type Workload, workloadOf } from './workload.ts';
+import {
+  chooseForNew,
+  decideAgain,
+  explain,
+  labelIn,
+  POD_WRITES,
+  placementChange,
+  TEMPLATE_SELECTOR,
+  TEMPLATE_WRITES,
+  writeChoice,
+} from './write-os.ts';
 
-const NODE_SELECTOR: Path = [...POD, 'nodeSelector'];
-const TERMS: Path = [...POD, ...AFFINITY_TERMS];
+/** Says that a Job's Pods are placed instead of its template. */
+const PLACEMENT = 'kube-usher.io/placement';
+/** Holds a label that we took out of a suspended Job, as `key=os`. A queue's copy of the template may bring it back. */
+const WITHDRAWN = 'kube-usher.io/withdrawn';
+const PLACE_PODS: Edit = { path: [...ANNOTATIONS, PLACEMENT], value: 'pods' };
+const SUSPEND: Path = ['spec', 'suspend'];
 const MUTABLE_SCHEDULING_SINCE = 23;
 
 export const jobOsLabel: MutatingRule = {
   id: 'job-os-label',
   description: 'Gives a Job that has chosen no OS the node label for one',
   phase: 'mutate',
-  match: JOBS,
+  match: [...JOBS, ...JOB_PODS],
   defaultMode: 'enforce',
-  writes: [...OS_KEYS.map((key) => [...NODE_SELECTOR, key]), [...TERMS, '*', 'matchExpressions', '*']],
-  atomicFields: [NODE_SELECTOR],
+  reads: [JOB, ...JOB_CONTROLLERS, ...STORAGE],
+  writes: [...TEMPLATE_WRITES, ...POD_WRITES, PLACE_PODS.path, [...ANNOTATIONS, WITHDRAWN]],
+  atomicFields: [TEMPLATE_SELECTOR],
   remedy,
   probe: probeJob(),
-  mutate,
+  applies: (object, { target }, added) =>
+    sameKind(target, POD)
+      ? isJobPod(object) && needsPlacing(object, added)
+      : isObject(at(object, [...TEMPLATE, 'spec'])),
+  mutate: (object, attributes, added) =>
+    (sameKind(attributes.target, POD) ? mutatePod : mutateJob)(object, attributes, added),
   restore,
 };
 
-async function mutate(job: JsonObject, attributes: Attributes): Promise<MutationResult> {
-  if (!isObject(at(job, POD))) return {};
-  const { osKey, text } = attributes.cluster.version();
-  const { os, reason, mistake } = await chooseOs(
-    job,
-    { key: osKey, defaultOs: attributes.settings.defaultOs },
-    attributes,
-  );
-  if (mistake) return { violations: [warn(POD, `no OS label added: ${reason}`)] };
-  if (!os) return { reason };
-  return { reason: `${reason}; ${text} uses ${osKey}`, edits: osEdits(job, osKey, os) };
+async function mutatePod(pod: JsonObject, attributes: Attributes, added: Edit[]): Promise<MutationResult> {
+  const job = await readController(pod, attributes);
+  return job && (annotationOf(job, PLACEMENT) === PLACE_PODS.value || isFromTerraform(job))
+    ? placePod(pod, attributes, added)
+    : {};
 }
 
-// A server-side applier that declares nodeSelector replaces the whole map at each apply. Without our key, the
-// immutable template would differ whenever we are down, so such a Job gets an affinity, which nobody declares.
-function osEdits(job: JsonObject, key: string, os: string): Edit[] {
-  const asAffinity =
-    managersOwning(job, NODE_SELECTOR, 'Apply').length > 0 && isAbsent(at(at(job, POD), REQUIRED_AFFINITY));
-  return asAffinity ? affinityEdits(job, key, os) : [{ path: [...NODE_SELECTOR, key], value: os }];
+async function mutateJob(job: JsonObject, attributes: Attributes, added: Edit[]): Promise<MutationResult> {
+  const label = labelIn(added);
+  const isSuspended = at(job, SUSPEND) === true;
+  // A stored Job, which `scan` shows us, may have been suspended long after it was labelled.
+  if (label && (!isSuspended || attributes.request.isStored))
+    return decideAgain({ object: job, podPath: TEMPLATE, label, kept: added }, attributes);
+  if (!label && annotationOf(job, PLACEMENT) !== undefined) return {};
+
+  const workload = workloadOf(withoutFields(job, added), TEMPLATE);
+  const choice = await chooseForNew(workload, attributes);
+  if (!label && (choice.isSettled || !(isSuspended || isFromTerraform(job))))
+    return writeChoice(workload, choice, attributes);
+  return { ...leaveToPods(workload, choice), withdrawn: label && added };
 }
 
-/** Terms are alternatives, so each gets the requirement. An empty one matches no node, and must stay so. */
-function affinityEdits(job: JsonObject, key: string, os: string): Edit[] {
-  const value = { key, operator: 'In', values: [os] };
-  const terms = listAt(job, TERMS);
-  if (!terms.length) return [{ path: [...TERMS, 0, 'matchExpressions', 0], value }];
-  return terms.flatMap((term, index) => {
-    const { length } = listAt(term, ['matchExpressions']);
-    return length || listAt(term, ['matchFields']).length
-      ? [{ path: [...TERMS, index, 'matchExpressions', length], value }]
-      : [];
-  });
+function leaveToPods(workload: Workload, choice: OsChoice): MutationResult {
+  const isTerraform = isFromTerraform(workload.object);
+  const cause = isTerraform
+    ? 'Terraform would replace it if its spec changed'
+    : 'it is suspended, and a queue may yet choose its nodes';
+  const reason = `${cause}, so its Pods are placed instead; for now, ${choice.os ? `on ${choice.os}` : choice.reason}`;
+  const edits = isTerraform || annotationOf(workload.object, PLACEMENT) !== undefined ? [] : [PLACE_PODS];
+  return { ...explain(workload, choice), reason, edits };
 }
 
-function labelIn({ path, value }: Edit): OsLabel {
-  return typeof value === 'string'
-    ? { key: String(path.at(-1)), defaultOs: value }
-    : { key: textAt(value, ['key']) ?? '', defaultOs: textAt(value, ['values', 0]) ?? '' };
+function withoutReturnedLabel({ object, stored }: Update): MutationResult | undefined {
+  const [key = '', os] = annotationOf(stored, WITHDRAWN)?.split('=') ?? [];
+  const returned = [{ path: [...TEMPLATE_SELECTOR, key], value: os ?? '' }];
+  const isBack =
+    labelIn(returned) &&
+    at(object, [...TEMPLATE_SELECTOR, key]) === os &&
+    isAbsent(at(stored, [...TEMPLATE_SELECTOR, key]));
+  return isBack
+    ? { withdrawn: returned, reason: 'the update brought back the label that we had withdrawn' }
+    : undefined;
 }
 
-/** A suspended Job may still change where it runs. Our choice stands only if we would make it again. */
-async function restore(
-  { object, stored, added, kept }: Update,
-  attributes: Attributes,
-): Promise<MutationResult | undefined> {
-  const [ours] = added;
-  const neverStarted = at(stored, ['spec', 'suspend']) === true && isAbsent(at(stored, ['status', 'startTime']));
-  if (!ours || !neverStarted) return undefined;
-
-  const before = added.reduceRight((rest, { path }) => without(rest, path), stored);
-  const after = kept.reduceRight((rest, { path }) => without(rest, path), object);
-  const moved = ['nodeSelector', 'affinity', 'tolerations'].some(
-    (field) => !isDeepStrictEqual(at(before, [...POD, field]), at(after, [...POD, field])),
-  );
+/** A suspended Job that has never started may still change where it runs. */
+async function restore(update: Update, attributes: Attributes): Promise<MutationResult | undefined> {
+  const { object, stored, added, kept } = update;
+  if (at(stored, SUSPEND) !== true || !isAbsent(at(stored, ['status', 'startTime']))) return undefined;
+  const label = labelIn(added);
+  if (!label) return withoutReturnedLabel(update);
+  const change = placementChange(update);
   // An annotation on the Job itself is accepted even where the template, and so our choice, cannot change.
-  const restated =
-    !isDeepStrictEqual(annotatedOs(before), annotatedOs(after)) &&
-    hasRelease(attributes.cluster.version(), MUTABLE_SCHEDULING_SINCE);
-  if (!moved && !restated) return undefined;
+  if (!change || (change === 'annotation' && !hasRelease(attributes.cluster.version(), MUTABLE_SCHEDULING_SINCE)))
+    return undefined;
 
-  const label = labelIn(ours);
-  const { os, reason } = await chooseOs(after, label, attributes);
-  if (os !== label.defaultOs) return { withdrawn: kept, reason: `our choice is withdrawn, since ${reason}` };
-  if (typeof ours.value === 'string') return undefined;
-  const edits = affinityEdits(after, label.key, os);
-  return isDeepStrictEqual(edits, kept) ? { edits: [] } : { withdrawn: kept, edits };
+  const result = await decideAgain({ object, podPath: TEMPLATE, label, kept }, attributes);
+  if (result.edits?.length || (!result.withdrawn && kept.length)) return result;
+  // A queue copies only the nodeSelector, and a Job that has opted out needs no notes.
+  if (label.asAffinity || result.evidence === 'annotation') return { ...result, withdrawn: kept };
+  const notes = [PLACE_PODS, { path: [...ANNOTATIONS, WITHDRAWN], value: `${label.key}=${label.os}` }];
+  return {
+    reason: 'its Pods are placed instead',
+    ...result,
+    withdrawn: kept,
+    edits: notes.filter(({ path }) => isAbsent(at(object, path))),
+  };
 }
 
-function remedy(job: JsonObject, unfilled: boolean): string {
+function remedy(object: JsonObject, unfilled: boolean): string {
   if (!unfilled) return 'Make the kube-usher.io/os annotation and the pod name one OS, and create the Job again.';
-  const hasEnded = listAt(job, ['status', 'conditions']).some(
-    (each) => ['Complete', 'Failed'].includes(String(at(each, ['type']))) && at(each, ['status']) === 'True',
-  );
-  if (hasEnded) return 'It has ended, so nothing is at risk. Delete it to clear the finding.';
-  if (hasKind(controllerOf(job), CRON_JOB)) {
+  if (hasKind(object, POD)) return 'If the Pod is on the wrong OS, delete it. The Job makes another, which is placed.';
+  if (hasKind(controllerOf(object), CRON_JOB)) {
     return "The CronJob's next Job gets the label. Delete this one if its pod is on the wrong OS.";
   }
   return "A Job's template cannot be changed. If its pod may land on the wrong OS, delete the Job and create it again.";

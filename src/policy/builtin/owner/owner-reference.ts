@@ -5,6 +5,7 @@
 import type { Lookup, ObjectRef } from '../../../kube/cluster-state.ts';
 import { show } from '../../../kube/format.ts';
 import { at, type Json, type JsonObject, listAt, textAt } from '../../../kube/json.ts';
+import { withoutFields } from '../../../kube/json-edit.ts';
 import { formatGroupKind, sameKind } from '../../../kube/kinds.ts';
 import {
   ANNOTATIONS,
@@ -36,17 +37,31 @@ export const ownerReference: MutatingRule = {
   phase: 'mutate',
   match: [...JOBS, ...TASK_GROUPS, NODE_GROUPS],
   configuredMatch: childMatches,
+  reads: [OPERATION],
   defaultMode: 'enforce',
   writes: [[...OWNER_REFERENCES, '*']],
   remedy:
     'Make sure that the owner exists and is of an allowed kind. Then add the reference, or delete the object and create it again.',
   inspect: staleReferences,
-  applies: (object, attributes) => isTaskGroup(attributes) || annotationOf(object, OWNER_ANNOTATION) !== undefined,
+  applies: (object, attributes, added) =>
+    added.length > 0 || isTaskGroup(attributes) || annotationOf(object, OWNER_ANNOTATION) !== undefined,
   mutate,
   restore,
 };
 
-async function mutate(object: JsonObject, attributes: Attributes): Promise<MutationResult> {
+/** A reference that we added to an export may hold the uid of an owner that has since been deleted or made again. */
+async function mutate(object: JsonObject, attributes: Attributes, added: Edit[]): Promise<MutationResult> {
+  const result = await references(withoutFields(object, added), attributes);
+  if (!added.length) return result;
+  const uids = (edits: Edit[] = []): string => edits.map(({ value }) => textAt(value, ['uid'])).join();
+  if (uids(result.edits) === uids(added)) return {};
+  const reason = result.edits?.length
+    ? 'its owner now has another uid'
+    : `the reference that we added is withdrawn: ${result.reason ?? 'it names no owner that can be used'}`;
+  return { ...result, withdrawn: added, reason };
+}
+
+async function references(object: JsonObject, attributes: Attributes): Promise<MutationResult> {
   const violations = malformedRequest(object, attributes);
   const requested = requestedOwners(object, attributes);
   if (!requested.length) return { violations };

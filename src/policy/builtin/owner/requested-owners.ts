@@ -44,8 +44,12 @@ export function requestedOwners(object: JsonObject, attributes: Attributes): Obj
   return owners;
 }
 
-export function isAllowedOwner(owner: GroupKind, { ownerKinds }: Attributes): boolean {
-  return ownerKinds.some((allowed) => sameKind(allowed, owner));
+/** A TaskGroup cannot run without its Operation, so no setting rules that one out. */
+export function isAllowedOwner(owner: GroupKind, attributes: Attributes): boolean {
+  return (
+    attributes.ownerKinds.some((allowed) => sameKind(allowed, owner)) ||
+    (sameKind(owner, OPERATION) && isTaskGroup(attributes))
+  );
 }
 
 export function refersTo(reference: Json, owner: ObjectRef): boolean {
@@ -58,6 +62,6 @@ export async function operationOf(group: JsonObject, attributes: Attributes): Pr
   const name =
     textAt(reference, ['name']) ?? requestedOwners(group, attributes).find((owner) => sameKind(owner, OPERATION))?.name;
   if (!name) return undefined;
-  const lookup = isAllowedOwner(OPERATION, attributes) ? await attributes.owner(operationQuery(name)) : undefined;
-  return { name, object: lookup?.state === 'found' ? lookup.object : undefined, referenced: reference !== undefined };
+  const lookup = await attributes.owner(operationQuery(name));
+  return { name, object: lookup.state === 'found' ? lookup.object : undefined, referenced: reference !== undefined };
 }
