@@ -51,6 +51,6 @@ export function attributesOf(
       );
     },
     read: ({ group, kind }, name, lasts = always) => cluster.read({ group, kind, name, namespace }, timeLeft(), lasts),
-    isOn: (rule) => policies.modeFor(rule, subject).mode !== 'off',
+    modeOf: (rule) => policies.modeFor(rule, subject).mode,
   };
 }

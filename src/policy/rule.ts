@@ -74,8 +74,8 @@ export interface Attributes {
   controller(reference: Json): Promise<JsonObject | undefined>;
   /** An object in the request's namespace or in none, likewise. One that `lasts` may be a few seconds old. */
   read(kind: GroupKind, name: string, lasts?: (object: JsonObject) => boolean): Promise<JsonObject | undefined>;
-  /** Whether another rule is on for this request. */
-  isOn(rule: Rule): boolean;
+  /** For a rule that steps in where another does not act. */
+  modeOf(other: Rule): Mode;
 }
 
 /** A value for a field that has none. */

@@ -159,6 +159,11 @@ test('at most 100 findings a rule are spelt out, and a warning is cut at 120 cha
   expect(warnings[0]).toHaveLength(120);
 });
 
+test('a warning spells out a control character, which would make the API server drop it', async () => {
+  const { warnings } = await mutate(job('a', { metadata: { annotations: { 'kube-usher.io/os': 'a\u007fb\u0085c' } } }));
+  expect(warnings).toEqual([expect.stringContaining('"a\\u007fb\\u0085c"')]);
+});
+
 test('a rule that needs over 1,000 edits adds nothing, and says so', async () => {
   const matchLabels = Object.fromEntries(Array.from({ length: 1001 }, (_, index) => [`k${index}`, 'v']));
   const { changes, warnings } = await mutate(job('a', { spec: { manualSelector: true, selector: { matchLabels } } }));

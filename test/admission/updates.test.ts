@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { BUILTIN_RULES } from '../../src/policy/builtin/index.ts';
 import { mutate, overTheWire, patched, storedOperation, update } from '../harness/engine.ts';
-import { BETA_OS, job, node, OS, requiredAffinity, taskGroup } from '../harness/objects.ts';
+import { BETA_OS, job, node, nodeGroup, OS, requiredAffinity, taskGroup } from '../harness/objects.ts';
 
 const POD = '/spec/template/spec';
 const stored = async (object, scene = {}) => (await mutate(object, scene)).object;
@@ -77,9 +77,15 @@ describe('a TaskGroup', () => {
   });
 
   test('causes no look-up of an owner whose kind is no longer allowed', async () => {
+    const owned = taskGroup('a', { metadata: { annotations: { 'kube-usher.io/owner': 'NodeGroup/pool' } } });
+    const before = await stored(owned, { objects: [{ ...nodeGroup('pool'), metadata: { name: 'pool', uid: 'u' } }] });
     const later = { settings: { owners: { kinds: [] } }, facts: { owner: () => expect.unreachable() } };
-    const { object, outcome } = await update(await stored(manifest, scene), manifest, later);
-    expect([object.metadata.ownerReferences, outcome]).toEqual([undefined, 'mutated']);
+    const { object, outcome } = await update(before, owned, later);
+    expect([before.metadata.ownerReferences.length, object.metadata.ownerReferences, outcome]).toEqual([
+      1,
+      undefined,
+      'mutated',
+    ]);
   });
 
   test('gets no second controller, and causes no look-up while it is being deleted', async () => {
@@ -125,6 +131,10 @@ describe.each([
     node('l', 'linux', { labels: { zone: 'a', disk: 'ssd' } }),
     node('w', 'windows', { labels: { zone: 'a', pool: 'win' } }),
   ];
+  // A Job gets the label only while it is not suspended, but 0.1.0 labelled suspended ones too.
+  const suspend = { op: 'add', path: '/spec/suspend', value: true } as const;
+  const labelled = async () =>
+    patched(await stored(patched(manifest, { ...suspend, value: false }), { objects }), suspend);
   const optOut = { op: 'add', path: '/metadata/annotations/kube-usher.io~1os', value: 'none' } as const;
   const byOtherRoute =
     form === 'label'
@@ -135,18 +145,30 @@ describe.each([
     ['picks an OS by the other route', byOtherRoute],
     ['picks one by the beta key', { path: `${POD}/nodeSelector/beta.kubernetes.io~1os`, value: 'windows' }],
     ['picks a Windows pool', { path: `${POD}/nodeSelector/pool`, value: 'win' }],
-    ['states Windows', { path: '/spec/template/metadata/annotations', value: { 'kube-usher.io/os': 'windows' } }],
     ['opts out', optOut],
-  ])('loses it when it %s', async (_, change) => {
-    const before = await stored(manifest, { objects });
+  ])('loses it when it %s', async (title, change) => {
+    const before = await labelled();
     const { object, changes } = await update(before, patched(before, { op: 'add', ...change }), { objects });
     expect(JSON.stringify(object.spec)).not.toContain('linux');
     expect(JSON.stringify(object.spec)).not.toMatch(/\[]|\[{}]/);
-    expect([markers(object), changes.length, changes[0].after]).toEqual([[], 1, undefined]);
+    const removals = changes.filter(({ path }) => path.startsWith('/spec'));
+    expect([removals.length, removals[0].after]).toEqual([1, undefined]);
+    // A queue's copy of the nodeSelector may bring the label back, so the Job keeps a note of it.
+    const notes = { 'kube-usher.io/placement': 'pods', 'kube-usher.io/withdrawn': `${OS}=linux` };
+    if (form === 'label' && title !== 'opts out') expect(object.metadata.annotations).toMatchObject(notes);
+    else expect(markers(object)).toEqual([]);
+  });
+
+  test('gets Windows in its place when it states Windows', async () => {
+    const before = await labelled();
+    const change = { op: 'add', path: '/spec/template/metadata/annotations', value: { 'kube-usher.io/os': 'windows' } };
+    const { nodeSelector, affinity } = (await update(before, patched(before, change), { objects })).object.spec.template
+      .spec;
+    expect(JSON.stringify([nodeSelector, affinity]).match(/linux|windows/g)).toEqual(['windows']);
   });
 
   test('keeps it through a change that fits it, and when only the cluster has changed', async () => {
-    const before = await stored(manifest, { objects });
+    const before = await labelled();
     expect(
       (
         await update(before, patched(before, { op: 'add', path: `${POD}/nodeSelector/disk`, value: 'ssd' }), {
@@ -158,7 +180,7 @@ describe.each([
   });
 
   test('keeps it where the template cannot change', async () => {
-    const before = await stored(manifest, { objects });
+    const before = await labelled();
     const started = { ...before, status: { startTime: '2024-01-01T00:00:00Z' } };
     const running = patched(before, { op: 'add', path: '/spec/suspend', value: false });
     for (const [object, version] of [

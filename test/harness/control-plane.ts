@@ -170,8 +170,8 @@ export async function startControlPlane(version: string, { flags = [] }: Control
       return run(helmProgram() ?? 'helm', args, { env });
     },
     /** Start them after any CRDs are in: the garbage collector looks for new kinds only every 30 s. */
-    startControllers: (controllers = CONTROLLERS) =>
-      startComponent('kube-controller-manager', [`--controllers=${controllers}`]),
+    startControllers: (controllers = CONTROLLERS, more: string[] = []) =>
+      startComponent('kube-controller-manager', [`--controllers=${controllers}`, ...more]),
     startScheduler: () => startComponent('kube-scheduler', []),
     stopApiServer: () => apiServer.stop('SIGKILL'),
     startApiServer,

@@ -4,6 +4,8 @@ import { mutate } from '../harness/engine.ts';
 import { BETA_OS, job, node, OS, requiredAffinity } from '../harness/objects.ts';
 
 const BUILD = 'node.kubernetes.io/windows-build';
+const DOUBT =
+  'job-os-label: no OS chosen, so it may run on windows; say which it needs with the annotation kube-usher.io/os';
 const says = (os: string) => ({ annotations: { 'kube-usher.io/os': os } });
 const namespace = (name: string, key: string, value: string) => ({
   apiVersion: 'v1',
@@ -81,13 +83,15 @@ test.each([
     { metadata: says('windows'), pod: { nodeSelector: { type: 'virtual' } } },
     'nodes lack',
   ],
-])('skips a Job that %s', async (_, parts, reason) => {
-  expect(await mutate(job('a', parts), { objects })).toMatchObject({
-    outcome: 'skipped',
-    patch: [],
-    warnings: [],
-    reasons: [expect.stringContaining(reason)],
-  });
+])('skips a Job that %s', async (title, parts, reason) => {
+  // Doubt earns a warning, but only where a Windows node could take the pod.
+  const warns = /hints|strand/.test(reason) && !/empty/.test(title);
+  const { findings, patch, warnings } = await mutate(job('a', parts), { objects });
+  expect([findings[0], patch, warnings]).toEqual([
+    expect.objectContaining({ outcome: 'skipped', reason: expect.stringContaining(reason) }),
+    [],
+    warns ? [DOUBT] : [],
+  ]);
 });
 
 test.each([

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { mutate, storedOperation } from '../harness/engine.ts';
 import { job, nodeGroup, OPERATOR, taskGroup } from '../harness/objects.ts';
 
@@ -92,10 +92,63 @@ test.each([
   ]);
 });
 
-test('no rule reads an Operation when that kind is not allowed', async () => {
-  const { object } = await mutate(taskGroup('a', { owner: 'up' }), { objects, settings: { owners: { kinds: [] } } });
-  expect([object.metadata.ownerReferences, object.metadata.labels.team]).toEqual([undefined, undefined]);
+test('a TaskGroup finds its Operation whatever owners.kinds says, but a Job does not', async () => {
+  const scene = { objects, settings: { owners: { kinds: ['Backup.acme.example'] } } };
+  const { object } = await mutate(taskGroup('up-01-upgrade-cp-1', { owner: 'up' }), scene);
+  expect([object.metadata.ownerReferences[0].name, object.spec.nodeFilter]).toEqual(['up', 'Head']);
+  expect((await mutate(job('a', { metadata: asking('Operation/up') }), scene)).warnings).toEqual([
+    'owner-reference: no owner added: Operation.operator.kubeadm.x-k8s.io is not among the allowed owner kinds',
+  ]);
 });
+
+test.each([
+  ['while owner-reference is only audited', { owner: 'absent' }, { rules: { 'owner-reference': 'audit' } }],
+  ['when it brings its own reference', { metadata: { ownerReferences: [{ ...up, name: 'absent' }] } }, {}],
+])('a TaskGroup with no node selector and no Operation is refused %s', async (_, parts, settings) => {
+  expect((await mutate(taskGroup('a', parts), { objects, settings })).refusal?.message).toBe(
+    'taskgroup-node-selector: Operation "absent" cannot be read, so the empty spec.nodeSelector would mean every node',
+  );
+});
+
+describe.each(['/metadata/ownerReferences/0', '/metadata/ownerReferences/[CronJob=NAME]'])(
+  'an export marked %s',
+  (marker) => {
+    const exported = (name: string, uid: string) => {
+      const annotations = {
+        'kube-usher.io/owner': `CronJob/${name}`,
+        'kube-usher.io/mutated-by': 'owner-reference',
+        'kube-usher.io/added': marker.replace('NAME', name),
+      };
+      return job('a', {
+        metadata: { annotations, ownerReferences: [{ ...nightly, name, uid }] },
+        pod: { nodeName: 'n' },
+      });
+    };
+
+    test("gets its owner's live uid", async () => {
+      const { object, changes } = await mutate(exported('nightly', 'stale'), { objects });
+      expect([object.metadata.ownerReferences, changes]).toMatchObject([
+        [nightly],
+        [{ before: { uid: 'stale' }, after: nightly }],
+      ]);
+    });
+
+    test('loses the reference and the markers if the owner is gone', async () => {
+      const { object, warnings } = await mutate(exported('absent', 'stale'), { objects });
+      expect([object.metadata, warnings.length]).toEqual([
+        { name: 'a', annotations: { 'kube-usher.io/owner': 'CronJob/absent' } },
+        1,
+      ]);
+    });
+
+    test('leaves no record if the uid still holds', async () => {
+      expect(await mutate(exported('nightly', nightly.uid), { objects })).toMatchObject({
+        outcome: undefined,
+        patch: [],
+      });
+    });
+  },
+);
 
 test('an owner is read once for all rules, within half of the time', async () => {
   const budgets: number[] = [];

@@ -4,12 +4,13 @@
 
 import { show } from '../../../kube/format.ts';
 import { at, isAbsent, type JsonObject, type Path } from '../../../kube/json.ts';
-import { annotationOf, nameOf } from '../../../kube/metadata.ts';
+import { annotationOf, controllerOf, nameOf } from '../../../kube/metadata.ts';
 import { CONTROL_PLANE_KEYS, controlPlaneKey } from '../../../kube/node-roles.ts';
 import { isEmptySelector } from '../../../kube/selectors.ts';
 import { OS_KEYS } from '../../../kube/version.ts';
 import { deny } from '../../field-checks.ts';
 import type { Attributes, Edit, MutatingRule, MutationResult, Violation } from '../../rule.ts';
+import { ownerReference } from '../owner/owner-reference.ts';
 import { operationOf } from '../owner/requested-owners.ts';
 import { NODES_ANNOTATION } from './group-spec-checks.ts';
 import { OPERATION, TASK_GROUPS } from './match.ts';
@@ -74,6 +75,9 @@ async function unknownPlan(group: JsonObject, attributes: Attributes): Promise<V
       ? undefined
       : await operationOf(group, attributes);
   if (!operation || operation.object) return [];
+  const isRefusedAlready =
+    !operation.referenced && !controllerOf(group) && attributes.modeOf(ownerReference) === 'enforce';
+  if (isRefusedAlready) return [];
   return [
     deny(
       NODE_SELECTOR,

@@ -29,7 +29,7 @@ export const podOsLabel: MutatingRule = {
 
 /** While Jobs have a rule of their own, a Job that it left alone was left alone on purpose. */
 function applies(pod: JsonObject, attributes: Attributes, added: Edit[]): boolean {
-  if (!isObject(pod.spec) || isNodePod(pod) || (isJobPod(pod) && attributes.isOn(jobOsLabel))) return false;
+  if (!isObject(pod.spec) || isNodePod(pod) || (isJobPod(pod) && attributes.modeOf(jobOsLabel) !== 'off')) return false;
   return needsPlacing(pod, added);
 }
 

@@ -3,7 +3,7 @@
 import { show } from '../../../kube/format.ts';
 import { at, child, isObject, type Json, type JsonObject, type Path, textAt } from '../../../kube/json.ts';
 import { CRON_JOB, JOB, kindOf, type Resource, resourceOf, sameKind } from '../../../kube/kinds.ts';
-import { ANNOTATIONS, controllerOf, LABELS } from '../../../kube/metadata.ts';
+import { ANNOTATIONS, controllerOf, LABELS, SELECTOR_LABELS } from '../../../kube/metadata.ts';
 import { alwaysRequires, type Placement } from '../../../kube/scheduling.ts';
 import type { Requirement } from '../../../kube/selectors.ts';
 import { OS_KEY } from '../../../kube/version.ts';
@@ -68,14 +68,15 @@ export function wantsWindowsBuild({ key, operator }: Requirement): boolean {
 }
 
 /** What the pod says in Kubernetes' own fields. The kubelet enforces each of them. */
-export function podStatements({ pod, spec, containers }: Workload, placement: Placement): Statement[] {
+export function podStatements({ object, pod, spec, containers }: Workload, placement: Placement): Statement[] {
   const isHostProcess = [spec, ...containers].some(
     (holder) => child(at(holder, WINDOWS_OPTIONS), 'hostProcess') === true,
   );
+  // A selector's labels are the pod's too, even before `job-selector-labels` has copied them.
   const found: [os: string | false | undefined, by: string, evidence: string][] = [
     [textAt(spec, ['os', 'name']), 'spec.os.name', 'spec.os'],
     [
-      child(at(pod, LABELS), OS_KEY) !== undefined && textAt(pod, [...LABELS, OS_KEY]),
+      textAt(pod, [...LABELS, OS_KEY]) ?? textAt(object, [...SELECTOR_LABELS, OS_KEY]),
       `the pod label ${OS_KEY}`,
       'pod-label',
     ],

@@ -1,7 +1,7 @@
 // How a choice of OS is written into a pod's spec, and looked at again later.
 
 import { isDeepStrictEqual } from 'node:util';
-import { at, isAbsent, isObject, type JsonObject, listAt, type Path, textAt } from '../../../kube/json.ts';
+import { at, isAbsent, isObject, type Json, type JsonObject, listAt, type Path, textAt } from '../../../kube/json.ts';
 import { withoutFields } from '../../../kube/json-edit.ts';
 import { managersOwning } from '../../../kube/managed-fields.ts';
 import { AFFINITY_TERMS, REQUIRED_AFFINITY } from '../../../kube/scheduling.ts';
@@ -110,7 +110,13 @@ export async function decideAgain(
   // Another requirement may have been added after ours, which changes nothing.
   const terms = (some: Edit[]): unknown =>
     new Map(some.map(({ path, value }) => [(label.asAffinity ? path.slice(0, -1) : path).join(), value]));
-  if (isDeepStrictEqual(terms(edits), terms(kept))) return {};
+  // A term that holds only our requirement, beside one that someone has appended, would let the pod escape theirs.
+  const termCount = (spec: Json | undefined): number => Math.max(1, listAt(spec, AFFINITY_TERMS).length);
+  if (
+    termCount(at(object, workload.specPath)) === termCount(workload.spec) &&
+    isDeepStrictEqual(terms(edits), terms(kept))
+  )
+    return {};
   const changed = `our choice ${choice.os ? `becomes ${choice.os}` : 'is withdrawn'}, since ${choice.reason}`;
   const reason = choice.os === label.os ? `its placement has changed, and ${choice.os} still fits` : changed;
   return { ...explain(workload, choice), reason, withdrawn: kept, edits };
