@@ -70,6 +70,21 @@ test('show gives the reasons and a coloured diff, unless NO_COLOR is set', async
   expect(plain).not.toContain('\x1b');
 });
 
+test('show names the cluster, the evidence and the override', async () => {
+  const more = { evidence: 'image', images: ['nanoserver'], override: { index: 1, reason: 'rollout' } };
+  const record = call(1, { cluster: 'eu-1', findings: [{ ...call(1).findings[0], ...more }] });
+  expect((await audit(['show', record.id], [record])).stdout).toContain(
+    'Cluster:     eu-1, 1.34.3\nEvidence:    job-os-label: image (nanoserver)\nOverride:    job-os-label: overrides[1], rollout\n',
+  );
+});
+
+test('stats shows a change of overrides or of policies', async () => {
+  const first = event(1, 'start');
+  const config = { ...first.config, overrides: [{ mode: 'off' }], policies: 'c0ffee' };
+  const { stdout } = await audit(['stats'], [first, event(2, 'settings', { config })]);
+  expect(stdout).toMatch(/changed to settings .*overrides from .* to \[{"mode":"off"}\]; policies from .* to "c0ffee"/);
+});
+
 test("users' text stays text in the terminal and in CSV", async () => {
   const text = '=cmd|"x",\x1b[2J\x9b\u202e\nforged;=1';
   const finding = { rule: text, mode: 'enforce', outcome: 'mutated', reason: text } as const;

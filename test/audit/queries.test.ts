@@ -41,7 +41,7 @@ const HOSTILE = `'); drop table usher_records; --%_\0\ud800${'\u4e00'.repeat(300
 const TRAIL = [
   event(1, 'start'),
   call(2),
-  call(3, { namespace: 'billing', user: { username: 'auditor', groups: [] } }),
+  call(3, { group: 'batch', namespace: 'billing', user: { username: 'auditor', groups: [] } }),
   call(4, { dryRun: true }),
   call(5, { name: undefined, generateName: 'nightly-' }),
   call(6, {
@@ -75,6 +75,7 @@ const FILTERS: [Filter, number[]][] = [
   [{ kind: ['nodegroup'] }, [7]],
   [{ kind: ['NodeGroups'] }, [7]],
   [{ kind: ['jobs.batch'] }, [2, 3, 5, 6, 8]],
+  [{ kind: ['jobs.batch.volcano.sh'], namespace: ['billing'] }, []],
   [{ kind: ['node'] }, []],
   [{ name: ['job-*'] }, [2, 3, 6, 7]],
   [{ name: ['*-3', 'nightly-*'] }, [3, 5]],

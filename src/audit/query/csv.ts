@@ -25,6 +25,8 @@ const COLUMNS = [
   'instance',
   'seq',
   'settings',
+  'group',
+  'cluster',
 ] as const;
 
 type Row = Partial<Record<(typeof COLUMNS)[number], string | number | boolean>>;

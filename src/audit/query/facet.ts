@@ -23,9 +23,9 @@ export function distinctOutcomes(findings: readonly RuleOutcome[]): readonly Rul
   return [...new Map(findings.map((finding) => [`${finding.outcome} ${finding.rule}`, finding])).values()];
 }
 
-export function facetOf({ kind, namespace, user, dryRun, outcome, findings }: AdmissionRecord): Facet {
+export function facetOf({ kind, group, namespace, user, dryRun, outcome, findings }: AdmissionRecord): Facet {
   const outcomes = distinctOutcomes(findings).map((finding) => ({ rule: finding.rule, outcome: finding.outcome }));
-  return { kind, namespace, user: { username: user.username }, dryRun, outcome, findings: outcomes };
+  return { kind, group, namespace, user: { username: user.username }, dryRun, outcome, findings: outcomes };
 }
 
 export function objectName({ name, generateName }: AdmissionRecord): string {

@@ -19,7 +19,7 @@ export function counted(count: number, noun: string): string {
   return `${numeral(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** A name that the API server had yet to make up ends in `*`. */
+/** A `generateName` is shown with `*` after it, unless the API server's log has the final name. */
 export function shownName({ name, generateName }: AdmissionRecord, request?: ApiRequest): string {
   return name ?? request?.name ?? (generateName ? `${generateName}*` : '');
 }
@@ -28,6 +28,23 @@ export function shownName({ name, generateName }: AdmissionRecord, request?: Api
 export function actingRules({ findings, outcome }: AdmissionRecord): string[] {
   const acting = findings.filter((finding) => outcome === 'skipped' || finding.outcome !== 'skipped');
   return [...new Set(acting.map(({ rule }) => rule))];
+}
+
+function findingFacts({
+  rule,
+  evidence,
+  images,
+  override,
+}: AdmissionRecord['findings'][number]): [string, string | undefined][] {
+  const terms = override && [
+    `overrides[${override.index}]`,
+    override.reason,
+    override.until && `until ${override.until}`,
+  ];
+  return [
+    ['Evidence', evidence && `${rule}: ${evidence}${images?.length ? ` (${images.join(', ')})` : ''}`],
+    ['Override', terms && `${rule}: ${terms.filter(Boolean).join(', ')}`],
+  ];
 }
 
 /** What is known of a call, as names and values. */
@@ -43,7 +60,9 @@ export function callFacts(record: AdmissionRecord, request?: ApiRequest): [strin
     ['Answer', `${record.allowed ? 'admitted' : 'refused'} by the ${phase} hook`],
     ['API server', request && `${request.stored ? 'stored' : 'not stored'} (HTTP ${request.code})`],
     ['Audit event', request?.auditId],
-    ['Cluster', record.clusterVersion],
+    ['Cluster', [record.cluster, record.clusterVersion].filter(Boolean).join(', ')],
+    ...record.findings.flatMap(findingFacts),
+    ['Changed by', request?.webhooks?.flatMap(({ name, changed }) => (changed ? name : [])).join(', ')],
     ['Settings', record.settings],
     ['Replica', `${instance}, seq ${seq}`],
     ['Record', record.id],

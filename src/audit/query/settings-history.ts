@@ -39,8 +39,8 @@ export function settingsChanges(events: readonly EventRecord[], filter: Filter):
     const { id, time, instance, event, settings } = record;
     const earlier = event === 'start' ? latest : byInstance.get(instance);
     const differences = earlier && differencesOf(earlier, record);
-    // A `stop` differs from what came before only if a `settings` record was lost.
-    const changed = differences ? differences.length > 0 : event !== 'stop';
+    // Any other event differs from what came before only if a `settings` record was lost.
+    const changed = differences ? differences.length > 0 : event === 'start' || event === 'settings';
     if (changed && overlaps(filter, time, time)) changes.push({ id, time, instance, event, settings, differences });
     byInstance.set(instance, record);
     if (event !== 'stop') latest = record;

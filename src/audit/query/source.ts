@@ -40,6 +40,3 @@ export interface AuditSource {
   reconcile(filter: Filter): Promise<Reconciliation | undefined>;
   close(): Promise<void>;
 }
-
-export { isCall } from './entry.ts';
-export type { AuditEntry as Entry, AuditSource as Source, Period };

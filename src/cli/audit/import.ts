@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { counted, numeral } from '../../audit/query/format.ts';
 import type { Logs } from '../../audit/read/log.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
@@ -16,6 +17,8 @@ import { openStore } from './source.ts';
 const PLAIN_PROGRESS_MS = 10_000;
 
 export async function load({ present, readings }: Logs, database: Database): Promise<Loaded> {
+  // By default V8 lets the heap grow to four times what is in use, and each batch of rows soon becomes garbage.
+  setFlagsFromString('--heap-growing-percent=20');
   const loader = createLoader(database);
   const progress = progressLine();
   let remarkedAt = Date.now();

@@ -20,6 +20,7 @@ function linesOf({ record, request }: AuditEntry): string[] {
     return [printable(`${record.instance}: sealed at ${record.time} with the key ${record.key}`)];
   const facts: [string, string][] = [
     ['Time', record.time],
+    ...(record.reason ? [['Reason', record.reason] as [string, string]] : []),
     ['Version', record.version],
     ['On failure', record.failClosed ? 'refuse' : 'admit'],
     ['Settings', record.settings],

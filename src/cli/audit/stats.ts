@@ -70,6 +70,7 @@ function completenessSections({ covers, settings, gaps, unstopped }: Stats, filt
     section('Changes of settings', settings.map(settingsText)),
     section('Gaps', gaps.map(gapText)),
     section('Replicas without a stop', unstopped.map(unstoppedText)),
+    'usher audit verify also finds altered records, missing runs, and times when the webhook was not called.\n',
   ];
 }
 
