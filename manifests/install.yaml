@@ -123,6 +123,16 @@ data:
   settings.yaml: |
     {}
 ---
+# It exists even when empty, so that the first policy changes no pod.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: kube-usher-policies
+  namespace: "kube-usher"
+  labels:
+    app.kubernetes.io/instance: kube-usher
+    app.kubernetes.io/name: kube-usher
+---
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -498,6 +508,7 @@ spec:
             - --listen=:10250
             - --health-listen=:8080
             - --config=/etc/usher/config/settings.yaml
+            - --policies=/etc/usher/policies
             - --shutdown-delay=10
             - --audit-service=https://kube-usher-audit.kube-usher.svc
             - --audit-wait=50
@@ -516,10 +527,16 @@ spec:
             - name: config
               mountPath: /etc/usher/config
               readOnly: true
+            - name: policies
+              mountPath: /etc/usher/policies
+              readOnly: true
       volumes:
         - name: config
           configMap:
             name: kube-usher
+        - name: policies
+          configMap:
+            name: kube-usher-policies
 ---
 apiVersion: apps/v1
 kind: StatefulSet

@@ -5,6 +5,7 @@ import { checkAuditTrail } from './audit-trail.ts';
 import { type Diagnosis, fail, REAPPLY, warn } from './diagnosis.ts';
 import type { Installed } from './installed.ts';
 import { checkNeighbours } from './neighbours.ts';
+import { checkPolicies, usersPolicies } from './policies.ts';
 import { checkPath } from './probe.ts';
 import { checkRegistration } from './registration.ts';
 import { checkExpiry, checkToken, checkTrust } from './trust.ts';
@@ -12,8 +13,13 @@ import { checkCrds, checkEndpoints, checkPermissions, checkVersion } from './wor
 
 type Check = (installed: Installed) => Diagnosis | Promise<Diagnosis>;
 
-function checksFor({ url, container, configurations }: Installed, probeNamespace: string): Record<string, Check> {
-  const basics = { version: checkVersion, registration: checkRegistration };
+function checksFor(installed: Installed, probeNamespace: string): Record<string, Check> {
+  const { url, container, configurations } = installed;
+  const basics = {
+    version: checkVersion,
+    registration: checkRegistration,
+    ...(usersPolicies(installed).length > 0 && { policies: checkPolicies }),
+  };
   if (!url && !container) return { ...basics, endpoints: checkEndpoints };
   return {
     ...basics,

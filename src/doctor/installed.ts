@@ -1,17 +1,19 @@
 // What is installed, and how it was told to run.
 
 import type { Api } from '../cluster/api.ts';
+import { installedPolicies } from '../cluster/installed-settings.ts';
 import { type Configuration, readConfigurations } from '../controller/configurations.ts';
 import { NAME, type WebhookLocation } from '../controller/installation.ts';
 import { at, type Json, listAt, textAt } from '../kube/json.ts';
-import { readTextFile } from '../manifest/text-file.ts';
-import { compile, type PolicySet } from '../policy/compile.ts';
-import { parseSettings } from '../policy/parse-settings.ts';
+import { namedText, readPolicyFiles } from '../manifest/named-texts.ts';
+import type { PolicySet } from '../policy/compile.ts';
+import { loadPolicySet } from '../policy/load.ts';
 
 export interface DoctorOptions {
   namespace?: string;
   probeNamespace: string;
   config?: string;
+  policies?: string[];
   failClosed?: boolean;
 }
 
@@ -44,9 +46,13 @@ export async function readInstalled(api: Api, options: DoctorOptions): Promise<I
   ]);
   const pod = at(deployment, ['spec', 'template', 'spec']);
   const container = listAt(pod, ['containers']).find((each) => at(each, ['name']) === 'usher');
-  const settings = options.config
-    ? parseSettings(readTextFile(options.config), options.config)
-    : parseSettings(textAt(configMap, ['data', 'settings.yaml']) ?? '', `the ConfigMap ${namespace}/${NAME}`);
+  const installedSettings = {
+    name: `the ConfigMap ${namespace}/${NAME}`,
+    text: textAt(configMap, ['data', 'settings.yaml']) ?? '',
+  };
+  const settings = options.config ? namedText(options.config) : installedSettings;
+  const files = options.policies ? readPolicyFiles(options.policies) : await installedPolicies(api, namespace);
   const failClosed = options.failClosed ?? flagOf(container, '--fail-closed') !== undefined;
-  return { api, configurations, url, namespace, pod, container, policies: compile(settings, { failClosed }) };
+  const policies = await loadPolicySet({ settings, policies: files, failClosed });
+  return { api, configurations, url, namespace, pod, container, policies };
 }

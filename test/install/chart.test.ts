@@ -97,7 +97,7 @@ describe.skipIf(!helmProgram())('the chart', () => {
     expect(find('Issuer', spec.issuerRef.name).spec.ca.secretName).toBe(
       find('Certificate', 'kube-usher-ca').spec.secretName,
     );
-    expect(find('Deployment').spec.template.spec.volumes[1].secret.secretName).toBe(spec.secretName);
+    expect(find('Deployment').spec.template.spec.volumes.at(-1).secret.secretName).toBe(spec.secretName);
     expect(find('MutatingWebhookConfiguration').metadata.annotations).toEqual({
       'cert-manager.io/inject-ca-from': 'policy/kube-usher-serving',
     });

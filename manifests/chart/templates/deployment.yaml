@@ -61,6 +61,7 @@ spec:
             - --listen=:{{ $v.port }}
             - --health-listen=:{{ $v.healthPort }}
             - --config=/etc/usher/config/settings.yaml
+            - --policies=/etc/usher/policies
             - --shutdown-delay={{ $v.shutdownDelaySeconds }}
             {{- if $v.failClosed }}
             - --fail-closed
@@ -97,6 +98,9 @@ spec:
             - name: config
               mountPath: /etc/usher/config
               readOnly: true
+            - name: policies
+              mountPath: /etc/usher/policies
+              readOnly: true
             {{- if $tlsSecret }}
             - name: tls
               mountPath: /etc/usher/tls
@@ -112,6 +116,9 @@ spec:
         - name: config
           configMap:
             name: kube-usher
+        - name: policies
+          configMap:
+            name: kube-usher-policies
         {{- if $tlsSecret }}
         - name: tls
           secret:

@@ -1,6 +1,7 @@
 {{- /* The pods write service.path and, with the built-in certificates, caBundle. Naming either here would fight them. */}}
 {{- $v := .Values }}
 {{- $generated := .Files.Get "generated/webhooks.yaml" | replace "OWN_NAMESPACE" (quote .Release.Namespace) | fromYaml }}
+{{- include "usher.addPolicyEntries" (dict "root" $ "generated" $generated) }}
 {{- $on := include "usher.rulesThatAreOn" (dict "root" $ "defaultModes" $generated.defaultModes) | fromYaml }}
 {{- range concat (keys ($v.settings.rules | default dict)) (include "usher.overriddenRules" $ | fromYamlArray) }}
 {{- if not (hasKey $generated.defaultModes .) }}{{ fail (printf "the settings name the rule %q, which is neither built in nor among the policies" .) }}{{ end }}

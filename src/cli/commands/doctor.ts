@@ -6,7 +6,7 @@ import { printable } from '../../kube/format.ts';
 import { redactTokens } from '../../pki/tokens.ts';
 import { openCluster } from '../cluster-access.ts';
 import { ExitCode } from '../exit-codes.ts';
-import { type ClusterFlags, contextOption, kubeconfigOption, parseNamespace } from '../flags.ts';
+import { type ClusterFlags, contextOption, kubeconfigOption, parseNamespace, repeatable } from '../flags.ts';
 import { paint, print } from '../output/terminal.ts';
 
 const COLOURS = { ok: 'green', note: 'cyan', warn: 'yellow', fail: 'red' } as const;
@@ -32,6 +32,7 @@ export const command: Command = new Command('doctor')
   .option('--namespace <name>', 'where it is installed (default: where its registration points)', parseNamespace)
   .option('--probe-namespace <name>', 'where to send the dry-run Job', parseNamespace, 'default')
   .option('--config <file>', 'for a webhook outside the cluster: its settings')
+  .option('--policies <path>', 'for a webhook outside the cluster: its policies, repeatable', repeatable)
   .option('--fail-closed', 'for a webhook outside the cluster: it runs with --fail-closed')
   .addHelpText('after', '\nExamples:\n  usher doctor\n  usher doctor --context staging --probe-namespace shop')
   .action(doctor);
