@@ -157,6 +157,52 @@ for (const version of VERSIONS) {
       expect(acceptedWithoutUs.length - refusals.length).toBeGreaterThan(70);
     });
 
+    test('a rule goes from audit to enforce for one team by its label, until the override expires', async () => {
+      const teams = ['ml', 'shop'];
+      for (const name of teams) await create(cluster, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+      const placed = () =>
+        Promise.all(
+          teams.map(async (namespace) => {
+            const body = job('trial', { metadata: { namespace } });
+            const answer = await cluster.call('POST', `${collectionPath(body)}?dryRun=All`, { body });
+            return answer.body.spec.template.spec.nodeSelector !== undefined;
+          }),
+        );
+      const namespaceGets = async () =>
+        (await cluster.call('GET', '/metrics')).text
+          .match(/^apiserver_request_total\{.*resource="namespaces".*verb="GET".*/gm)
+          ?.filter((line) => line.includes('code="200"'));
+      const rollOut = (until: string) =>
+        webhook.configure({
+          rules: { 'job-os-label': 'audit' },
+          overrides: [
+            { rules: ['job-os-label'], namespaceLabels: { team: 'ml' }, mode: 'enforce', until, reason: 'first' },
+          ],
+        });
+
+      await rollOut('2999-01-01');
+      expect(await placed()).toEqual([false, false]);
+      await cluster.call('PATCH', '/api/v1/namespaces/ml', { body: { metadata: { labels: { team: 'ml' } } } });
+      await expect.poll(placed).toEqual([true, false]);
+      await expect
+        .poll(() => webhook.records().findLast(({ namespace }) => namespace === 'ml').findings)
+        .toMatchObject([{ mode: 'enforce', override: { index: 0, reason: 'first' } }]);
+      // The API server of 1.21 gets the default namespace by itself, every few seconds.
+      await expect
+        .poll(async () => {
+          const before = await namespaceGets();
+          await placed();
+          return String(await namespaceGets()) === String(before);
+        })
+        .toBe(true);
+
+      const end = Date.now() + 3000;
+      await rollOut(new Date(end).toISOString());
+      await expect.poll(placed).toEqual([false, false]);
+      expect(Date.now()).toBeGreaterThanOrEqual(end);
+      await webhook.configure({});
+    });
+
     test.runIf(version === NEW)('the version follows the oldest control-plane kubelet, and no worker', async () => {
       const keyNow = async () => Object.keys((await tryCreate(job('a'))).body.spec.template.spec.nodeSelector);
       const old = node('control-2', 'linux', {

@@ -1,16 +1,20 @@
 // With the real garbage collector, and the admission plugin that OpenShift turns on.
 
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { create, describeCluster, get } from '../harness/cluster-suite.ts';
 import { kubectlCreate } from '../harness/kubectl.ts';
 import { collectionPath, job, OPERATOR, objectPath, operation, taskGroup } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { VERSIONS } from '../harness/programs.ts';
+import { NEW, VERSIONS } from '../harness/programs.ts';
 import { installCrds, type Serving, startWebhook } from '../harness/usher.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const writes = [
-  { apiGroups: [OPERATOR, 'batch'], resources: ['taskgroups', 'jobs'], verbs: ['create', 'get', 'update'] },
+  {
+    apiGroups: [OPERATOR, 'batch', ''],
+    resources: ['taskgroups', 'jobs', 'runtimetasks', 'configmaps'],
+    verbs: ['create', 'get', 'update'],
+  },
 ];
 const reads = { apiGroups: [OPERATOR], resources: ['operations'], verbs: ['get'] };
 const ROLES = {
@@ -18,6 +22,10 @@ const ROLES = {
   reader: [...writes, reads],
   finalizer: [...writes, reads, { apiGroups: [OPERATOR], resources: ['operations/finalizers'], verbs: ['update'] }],
 };
+const CHILDREN = [
+  { apiVersion: 'v1', kind: 'ConfigMap', resource: 'configmaps' },
+  { apiVersion: `${OPERATOR}/v1alpha1`, kind: 'RuntimeTask', resource: 'runtimetasks' },
+];
 const asking = (owner: string) => ({ metadata: { annotations: { 'kube-usher.io/owner': owner } } });
 
 for (const version of VERSIONS) {
@@ -46,7 +54,7 @@ for (const version of VERSIONS) {
           });
         }
         webhook = await startWebhook(cluster, {
-          settings: { owners: { kinds: [`Operation.${OPERATOR}`, 'CronJob.batch', 'ConfigMap'] } },
+          settings: { owners: { kinds: [`Operation.${OPERATOR}`, 'CronJob.batch', 'ConfigMap'], children: CHILDREN } },
         });
         // The plugin maps an owner's kind by discovery, which it refreshes only now and then.
         await create(cluster, operation('shared', undefined, { confidential: 'launch-day' }));
@@ -165,6 +173,94 @@ for (const version of VERSIONS) {
             expect.stringContaining('is missing'),
           ]);
         }
+      });
+
+      describe.each(CHILDREN)('a $kind among owners.children', ({ apiVersion, kind, resource }) => {
+        const child = (name: string, owner: string) => ({
+          apiVersion,
+          kind,
+          metadata: { name, ...asking(owner).metadata },
+        });
+        const parent = (name: string) => operation(`${resource}-${name}`);
+        const childOf = (name: string) => child(name, `Operation/${resource}-${name}`);
+
+        test('is collected with its owner', async () => {
+          const { metadata } = await create(cluster, parent('gone'));
+          expect((await create(cluster, childOf('gone'), 'reader')).metadata.ownerReferences).toEqual([
+            { apiVersion: `${OPERATOR}/v1alpha1`, kind: 'Operation', name: metadata.name, uid: metadata.uid },
+          ]);
+          await cluster.call('DELETE', objectPath(parent('gone')));
+          await collected(childOf('gone'));
+        });
+
+        test('keeps its owner through a replace and an apply, and stays an orphan', async () => {
+          await create(cluster, parent('kept'));
+          const { ownerReferences } = (await create(cluster, childOf('kept'))).metadata;
+          const after = async (...verb: string[]) => {
+            expect((await cluster.kubectl([...verb, '-f', '-'], childOf('kept'))).code).toBe(0);
+            return (await get(cluster, childOf('kept'))).metadata.ownerReferences;
+          };
+          expect([await after('replace'), await after('apply', '--server-side')]).toEqual([
+            ownerReferences,
+            ownerReferences,
+          ]);
+          await cluster.kubectl(['delete', 'operation', parent('kept').metadata.name, '--cascade=orphan']);
+          expect(await after('replace')).toBeUndefined();
+        });
+
+        test('as an export, gets the uid of its re-created owner', async () => {
+          await create(cluster, parent('again'));
+          const { name, annotations, ownerReferences } = (await create(cluster, childOf('again'))).metadata;
+          await cluster.call('DELETE', objectPath(parent('again')));
+          await collected(childOf('again'));
+          const { uid } = (await create(cluster, parent('again'))).metadata;
+          const { metadata } = await create(cluster, {
+            apiVersion,
+            kind,
+            metadata: { name, annotations, ownerReferences },
+          });
+          expect(metadata.ownerReferences).toMatchObject([{ uid }]);
+        });
+
+        test('gets a warning and no owner that is missing, hidden from the writer, being deleted or out of reach', async () => {
+          await create(cluster, {
+            ...parent('ending'),
+            metadata: { ...parent('ending').metadata, finalizers: ['example.com/hold'] },
+          });
+          await cluster.call('DELETE', objectPath(parent('ending')));
+          const attempts = [
+            [childOf('absent'), undefined, 'is missing'],
+            [child('spy', 'Operation/shared'), 'blind', 'is missing'],
+            [childOf('ending'), undefined, 'is being deleted'],
+            [child('far', 'CronJob/absent'), undefined, kind === 'ConfigMap' ? 'is missing' : 'is namespaced'],
+            [child('other', 'Secret/any'), undefined, 'is not among the allowed'],
+          ];
+          for (const [body, as, warning] of attempts) {
+            const { status, body: stored, headers } = await cluster.call('POST', collectionPath(body), { body, as });
+            expect([status, stored.metadata.ownerReferences, headers.warning]).toEqual([
+              201,
+              undefined,
+              expect.stringContaining(warning),
+            ]);
+          }
+        });
+
+        test('that names no owner leaves no record and, with matchConditions, causes no call', async () => {
+          const calls = async () =>
+            [
+              ...(await webhook.metrics()).matchAll(
+                new RegExp(`^usher_requests_total{phase="mutate",kind="${kind}".* (\\d+)$`, 'gm'),
+              ),
+            ].reduce((sum, [, count]) => sum + Number(count), 0);
+          const before = await calls();
+          const plain = { apiVersion, kind, metadata: { name: 'plain' } };
+          await create(cluster, plain);
+          await cluster.call('PATCH', objectPath(plain), { body: { metadata: { labels: { a: 'b' } } } });
+          expect([(await calls()) - before, webhook.records().filter(({ name }) => name === 'plain')]).toEqual([
+            version === NEW ? 0 : 2,
+            [],
+          ]);
+        });
       });
 
       test.each(['..', '.', '%2e%2e', 'shared?x=1'])('the name %s finds no owner', async (name) => {

@@ -214,8 +214,8 @@ describe('kube-usher.io/os', () => {
       undefined,
       'constraints',
     ],
-  ])('%s', async (_, parts, objects, os, evidence) => {
-    expect(await decided(job('a', parts), [...nodes, ...objects])).toEqual([os, evidence]);
+  ])('%s', async (_, parts, objects, ...expected) => {
+    expect(await decided(job('a', parts), [...nodes, ...objects])).toEqual(expected);
   });
 
   test('on a Namespace holds while its pool is at zero, where the default does not', async () => {
