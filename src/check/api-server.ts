@@ -36,7 +36,8 @@ export function patched(object: JsonObject, patch: readonly PatchOperation[]): J
   }, object);
 }
 
-function named(object: JsonObject): JsonObject {
+/** As stored: the API server completes a `generateName`. */
+export function named(object: JsonObject): JsonObject {
   const prefix = nameOf(object) ? undefined : textAt(object, ['metadata', 'generateName']);
   return (prefix && withValue(object, ['metadata', 'name'], prefix + NAME_SUFFIX)) || object;
 }

@@ -2,13 +2,18 @@
 
 import { fileSource } from '../cluster/file-source.ts';
 import { type ClusterSource, clusterState } from '../cluster/state.ts';
+import type { ClusterState } from '../kube/cluster-state.ts';
 import type { JsonObject, Path } from '../kube/json.ts';
 import { without } from '../kube/json-edit.ts';
+import { hasKind, nameOf } from '../kube/metadata.ts';
 import type { ClusterVersion } from '../kube/version.ts';
 import type { Manifest } from '../manifest/manifests.ts';
 import { webhookFor } from './api-server.ts';
-import { type ApplyOptions, evaluate, type Result } from './evaluate.ts';
+import { type ApplyOptions, evaluate } from './evaluate.ts';
+import { judgedTargets } from './judged-kinds.ts';
 import { identityOf } from './requests.ts';
+import { definedResources } from './resources.ts';
+import type { Result } from './result.ts';
 
 const UID: Path = ['metadata', 'uid'];
 
@@ -19,6 +24,16 @@ export interface CheckOptions extends ApplyOptions {
   /** Applied with a uid that the cluster does not have, an object is garbage-collected within seconds. */
   distrustUids?: boolean;
   clusterVersion?: ClusterVersion;
+}
+
+/** A child's controllers are as the manifest would make them, whatever the cluster holds under their names today. */
+function withControllers(cluster: ClusterState, controllers: readonly JsonObject[]): ClusterState {
+  return {
+    ...cluster,
+    read: async (wanted, ...rest) =>
+      controllers.find((each) => hasKind(each, wanted) && nameOf(each) === wanted.name) ??
+      cluster.read(wanted, ...rest),
+  };
 }
 
 export async function check(
@@ -37,13 +52,17 @@ export async function check(
     existing,
   );
   const cluster = await clusterState(planned, options.clusterVersion);
-  const earlier = new Map(old.map((object) => [identityOf(object, options), object]));
-  const simulation = { ...options, webhook: webhookFor(policies, cluster), earlier };
+  const all = [...objects, ...manifests.map(({ object }) => object)];
+  const known = { ...options, resources: [...definedResources(all), ...(options.resources ?? [])] };
+  const simulation = {
+    ...known,
+    webhook: webhookFor(policies, cluster),
+    webhookWith: (controllers: readonly JsonObject[]) => webhookFor(policies, withControllers(cluster, controllers)),
+    judged: judgedTargets(policies),
+    earlier: new Map(old.map((object) => [identityOf(object, known), object])),
+  };
 
   const results: Result[] = [];
-  for (const manifest of manifests) {
-    const result = await evaluate(manifest, simulation);
-    if (result) results.push(result);
-  }
+  for (const manifest of manifests) results.push(...(await evaluate(manifest, simulation)));
   return { results, version: cluster.version() };
 }

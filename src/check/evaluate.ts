@@ -1,46 +1,29 @@
 // Takes each manifest through the writes that applying it would cause.
 
-import type { Finding } from '../admission/decision.ts';
-import type { Call } from '../audit/record.ts';
 import { show } from '../kube/format.ts';
 import { at, isObject, type Json, type JsonObject, type Path, textAt } from '../kube/json.ts';
 import { withValue } from '../kube/json-edit.ts';
-import { kindOf } from '../kube/kinds.ts';
+import { kindOf, sameKind } from '../kube/kinds.ts';
 import { ANNOTATIONS, LABELS, nameOf, SELECTOR_LABELS, TEMPLATE_LABELS, uidOf } from '../kube/metadata.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
 import type { Manifest } from '../manifest/manifests.ts';
-import { patched, statusWrite, type Webhook, write } from './api-server.ts';
+import type { PolicySet } from '../policy/compile.ts';
+import type { Target } from '../policy/rule.ts';
+import { named, patched, statusWrite, type Webhook, write } from './api-server.ts';
 import { applied, asNew, claimedBy, lastApplied, withoutNulls } from './apply.ts';
-import {
-  creation,
-  cronJobCreation,
-  identityOf,
-  isCronJob,
-  isReview,
-  JOB_TEMPLATE,
-  REVIEWED_OBJECT,
-  type RequestOptions,
-  refuseMisspeltKind,
-  savedRequest,
-} from './requests.ts';
+import { isJudged, refuseMisspeltKind } from './judged-kinds.ts';
+import { creation, identityOf, isReview, REVIEWED_OBJECT, type RequestOptions, savedRequest } from './requests.ts';
+import { isChanged, isDenied, type Result } from './result.ts';
+import { childrenOf } from './workloads.ts';
 
 const MAPS_OF_TEXT: readonly Path[] = [
   LABELS,
   ANNOTATIONS,
   TEMPLATE_LABELS,
   SELECTOR_LABELS,
+  ['spec', 'nodeSelector'],
   ['spec', 'template', 'spec', 'nodeSelector'],
 ];
-
-export interface Result {
-  manifest: Manifest;
-  request: AdmissionRequest;
-  /** Where the request's object is written in the manifest. */
-  root: Path;
-  calls: Call[];
-  /** What the user should know, and no rule says. */
-  notes: string[];
-}
 
 /** How the manifests are applied. */
 export interface ApplyOptions extends RequestOptions {
@@ -52,34 +35,13 @@ export interface ApplyOptions extends RequestOptions {
   replace?: boolean;
 }
 
-/** What fails a check, besides a refusal. */
-export interface FailOptions {
-  failOnChange?: boolean;
-  failOnWarning?: boolean;
-}
-
 interface Simulation extends ApplyOptions {
   webhook: Webhook;
+  /** The webhook, in a cluster that also holds these objects. */
+  webhookWith(controllers: readonly JsonObject[]): Webhook;
+  judged: readonly Target[];
   /** The objects of `old`, by `identityOf`. */
   earlier: ReadonlyMap<string, JsonObject>;
-}
-
-export function isDenied({ calls }: Result): boolean {
-  return calls.some(({ decision }) => decision.refusal);
-}
-
-/** A finding that the writer is warned of, or that would be a refusal if its rule were enforced. */
-export function isWarning({ outcome, mode }: Finding): boolean {
-  return outcome === 'warned' || outcome === 'would-deny' || (outcome === 'would-mutate' && mode === 'warn');
-}
-
-export function isChanged(result: Result): boolean {
-  return result.calls.some(({ decision }) => decision.patch.length) && !isDenied(result);
-}
-
-export function isFailure(result: Result, { failOnChange, failOnWarning }: FailOptions): boolean {
-  if (isDenied(result) || (failOnChange && isChanged(result))) return true;
-  return failOnWarning === true && result.calls.some(({ decision }) => decision.findings.some(isWarning));
 }
 
 function atomicFieldsOf(manifest: JsonObject, options: RequestOptions): Path[] {
@@ -125,19 +87,6 @@ async function manifestRequest(manifest: JsonObject, simulation: Simulation): Pr
   };
 }
 
-async function requestOf(
-  manifest: Manifest,
-  simulation: Simulation,
-): Promise<Pick<Result, 'request' | 'root'> | undefined> {
-  const { object } = manifest;
-  if (isReview(object)) return { request: savedRequest(manifest), root: REVIEWED_OBJECT };
-  if (isCronJob(object)) return { request: cronJobCreation(withoutNulls(object), simulation), root: JOB_TEMPLATE };
-  if (simulation.policies.targetOf({ kind: kindOf(object) }))
-    return { request: await manifestRequest(object, simulation), root: [] };
-  refuseMisspeltKind(manifest, simulation.policies);
-  return undefined;
-}
-
 /** The rules leave a value of the wrong type to the API server, and an unquoted `yes` or `01` is the usual cause. */
 function unquotedValues(object: JsonObject | null | undefined): string[] {
   return MAPS_OF_TEXT.flatMap((path) => {
@@ -154,24 +103,77 @@ function hasStatus({ status }: JsonObject): boolean {
   return isObject(status) ? Object.keys(status).length > 0 : status !== undefined && status !== null;
 }
 
-/** Returns undefined for a kind that the webhook is not called for. */
-export async function evaluate(manifest: Manifest, simulation: Simulation): Promise<Result | undefined> {
-  const { webhook } = simulation;
-  const asked = await requestOf(manifest, simulation);
-  if (!asked) return undefined;
-  const { request, root } = asked;
-  if (request.namespace === simulation.webhookNamespace) {
-    return { manifest, ...asked, calls: [], notes: ['the webhook is never called for its own namespace'] };
-  }
+type Asked = Omit<Result, 'calls' | 'notes'>;
 
-  const { calls, stored } = await write(webhook, request);
-  const notes = unquotedValues(request.object);
-  if (!root.length && simulation.old && request.operation === 'CREATE')
-    notes.push('it is not in --old, so it counts as new');
-  if (!root.length && hasStatus(manifest.object)) {
-    if (!simulation.status) notes.push('the API server drops its status; add --status to judge it as a status write');
-    else if (stored)
-      calls.push(await webhook('validate', statusWrite(request, stored, withoutNulls(manifest.object.status))));
+/** With the object as it would be stored, unless the write is refused. */
+async function resultOf(asked: Asked, webhook: Webhook, simulation: Simulation): Promise<[Result, JsonObject?]> {
+  if (asked.request.namespace === simulation.webhookNamespace)
+    return [
+      { ...asked, calls: [], notes: ['the webhook is never called for its own namespace'] },
+      asked.request.object ?? undefined,
+    ];
+  const { calls, stored } = await write(webhook, asked.request);
+  return [{ ...asked, calls, notes: unquotedValues(asked.request.object) }, stored];
+}
+
+/** The creation of everything that descends from the first of `controllers`, whose own controllers are the rest. */
+async function descendants(parent: Asked, controllers: JsonObject[], simulation: Simulation): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const { object, root, user } of childrenOf(controllers[0] ?? {})) {
+    const request = creation(object, { ...simulation, user });
+    const asked = { manifest: parent.manifest, request, isChild: true, root: [...parent.root, ...root] };
+    const [result, stored] = await resultOf(asked, simulation.webhookWith(controllers), simulation);
+    results.push(result);
+    if (stored) results.push(...(await descendants(asked, [named(stored), ...controllers], simulation)));
   }
-  return { manifest, ...asked, calls, notes };
+  return results;
+}
+
+async function ownResult(asked: Asked, simulation: Simulation): Promise<[Result, JsonObject?]> {
+  const { manifest, request } = asked;
+  const [result, stored] = await resultOf(asked, simulation.webhook, simulation);
+  if (!result.calls.length) return [result, stored];
+  if (simulation.old && request.operation === 'CREATE') result.notes.push('it is not in --old, so it counts as new');
+  if (!hasStatus(manifest.object)) return [result, stored];
+  const status = withoutNulls(manifest.object.status);
+  if (!simulation.status)
+    result.notes.push('the API server drops its status; add --status to judge it as a status write');
+  else if (stored) result.calls.push(await simulation.webhook('validate', statusWrite(request, stored, status)));
+  return [result, stored];
+}
+
+function reasonsOf({ calls }: Result): string[] {
+  return calls.flatMap(({ decision }) => decision.findings.map(({ reason }) => reason));
+}
+
+/** The first kind of object that a rule is meant for, and any other of which a rule has something new to say. */
+function worthShowing(results: readonly Result[], policies: PolicySet): Result[] {
+  const first = results.find((each) => isJudged(each.request, policies) || reasonsOf(each).length);
+  if (!first) return [];
+  const said = new Set(reasonsOf(first));
+  return results.filter(
+    (each) =>
+      each.request.kind.kind === first.request.kind.kind ||
+      isDenied(each) ||
+      isChanged(each) ||
+      reasonsOf(each).some((reason) => !said.has(reason)),
+  );
+}
+
+/** Returns no result for a manifest that is none of the rules' business. */
+export async function evaluate(manifest: Manifest, simulation: Simulation): Promise<Result[]> {
+  const { object } = manifest;
+  if (isReview(object)) {
+    const saved = { manifest, request: savedRequest(manifest), isChild: false, root: REVIEWED_OBJECT };
+    const [result] = await resultOf(saved, simulation.webhook, simulation);
+    return [result];
+  }
+  refuseMisspeltKind(manifest, simulation.judged);
+  const isKnown = simulation.judged.some((each) => sameKind(each, kindOf(object)));
+  if (!isKnown && !simulation.policies.targetOf(creation(object, simulation))) return [];
+
+  const asked = { manifest, request: await manifestRequest(object, simulation), isChild: false, root: [] };
+  const [own, stored] = await ownResult(asked, simulation);
+  const children = stored ? await descendants(asked, [named(stored)], simulation) : [];
+  return worthShowing([own, ...children], simulation.policies);
 }

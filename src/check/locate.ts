@@ -4,8 +4,7 @@ import type { Change, Finding } from '../admission/decision.ts';
 import { fromPointer, type Path, textAt } from '../kube/json.ts';
 import { nameOf } from '../kube/metadata.ts';
 import { lineOf } from '../manifest/document.ts';
-import type { Result } from './evaluate.ts';
-import { isCronJob } from './requests.ts';
+import type { Result } from './result.ts';
 
 export interface Located {
   finding: Finding;
@@ -29,9 +28,9 @@ export function locatedFindings(result: Result): Located[] {
   );
 }
 
-export function titleOf({ manifest, request: { kind, namespace, name, object } }: Result): string {
+export function titleOf({ manifest, isChild, request: { kind, namespace, name, object } }: Result): string {
   const prefix = namespace ? `${namespace}/` : '';
-  if (isCronJob(manifest.object)) return `the Job of CronJob ${prefix}${nameOf(manifest.object) ?? ''}`;
+  if (isChild) return `the ${kind.kind} of ${manifest.object.kind} ${prefix}${nameOf(manifest.object) ?? ''}`;
   return `${kind.kind} ${prefix}${name || nameOf(object) || `${textAt(object, ['metadata', 'generateName']) ?? ''}*`}`;
 }
 

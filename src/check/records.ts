@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { admissionRecord, RECORD_VERSION, type RecordHeader } from '../audit/record.ts';
 import { printable } from '../kube/format.ts';
-import type { Result } from './evaluate.ts';
 import { lineIn } from './locate.ts';
+import type { Result } from './result.ts';
 
 /** The records that the webhook would write, each with the place of its manifest. */
 export function* recordOutput(results: readonly Result[], settings: string): Generator<string> {

@@ -7,8 +7,8 @@ import { printable } from '../kube/format.ts';
 import type { JsonObject } from '../kube/json.ts';
 import { STANDARD_INPUT } from '../manifest/text-file.ts';
 import type { Rule } from '../policy/rule.ts';
-import { type FailOptions, isWarning, type Result } from './evaluate.ts';
 import { type Located, locatedFindings, titleOf } from './locate.ts';
+import { type FailOptions, isWarning, type Result } from './result.ts';
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
 

@@ -6,9 +6,9 @@ import type { Manifest, ManifestDocument } from '../manifest/manifests.ts';
 import { documentWriter, editedDocument, type Transform } from '../manifest/rewrite.ts';
 import { patched } from './api-server.ts';
 import { asNew } from './apply.ts';
-import { isDenied, type Result } from './evaluate.ts';
 import { locatedFindings, notesOf, remarkOn } from './locate.ts';
-import { isCronJob, isReview, REVIEWED_OBJECT } from './requests.ts';
+import { isReview, REVIEWED_OBJECT } from './requests.ts';
+import { isDenied, type Result } from './result.ts';
 
 function reportProblems(result: Result, remark: Remark): void {
   notesOf(result).forEach(remark);
@@ -20,8 +20,7 @@ function reportProblems(result: Result, remark: Remark): void {
 }
 
 function transformOf(result: Result | undefined, remark: Remark): Transform | undefined {
-  // The webhook fills each Job of a CronJob by the facts of its own day. Written into the template, today's would stick.
-  if (!result || isCronJob(result.manifest.object)) return undefined;
+  if (!result) return undefined;
   const patch = result.calls[0]?.decision.patch.filter(({ path }) => !path.startsWith('/metadata/managedFields'));
   if (!patch?.length) return undefined;
   const causes = result.calls.flatMap(({ decision }) => [...decision.causes.values()]);
@@ -74,6 +73,7 @@ export function yamlOutput(
     remark('No YAML is printed, since the webhook would deny part of it.');
     return [];
   }
-  const byManifest = new Map(results.map((result) => [result.manifest, result]));
+  // The webhook fills each Job or Pod by the facts of its own day. Written into a template, today's would stick.
+  const byManifest = new Map(results.filter(({ isChild }) => !isChild).map((result) => [result.manifest, result]));
   return documents.map((document) => documentText(document, byManifest, remark));
 }

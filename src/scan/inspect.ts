@@ -5,44 +5,36 @@ import type { Change, Decision, Finding, Outcome } from '../admission/decision.t
 import { statusWrite, webhookFor } from '../check/api-server.ts';
 import { creation } from '../check/requests.ts';
 import { type ClusterState, ForbiddenLookup } from '../kube/cluster-state.ts';
-import { at, isObject, type Json, type JsonObject, listAt, textAt } from '../kube/json.ts';
-import { JOB, resourceOf } from '../kube/kinds.ts';
-import { hasKind } from '../kube/metadata.ts';
+import { at, isObject, type JsonObject } from '../kube/json.ts';
+import type { Resource } from '../kube/kinds.ts';
+import { LABELS } from '../kube/metadata.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
 import type { PolicySet } from '../policy/compile.ts';
-import type { Target } from '../policy/rule.ts';
+import { PHASES, type Rule } from '../policy/rule.ts';
 import { TIMEOUT_SECONDS } from '../policy/webhook-entries.ts';
-
-export interface ScanFinding {
-  /** `fail` is what a rule in `enforce` mode would have filled or refused. */
-  result: 'fail' | 'warn';
-  rule: string;
-  problem: string;
-  remedy: string;
-  /** What the webhook would have added. */
-  missing?: Change[];
-}
+import type { ScanFinding } from './report.ts';
+import { isFinished, unbound } from './workloads.ts';
 
 export interface Inspector {
   policies: PolicySet;
   cluster: ClusterState;
 }
 
-const POD = resourceOf('v1', 'Pod');
 const FAILING: readonly Outcome[] = ['denied', 'mutated', 'error'];
+const DEFAULT_REMEDY = 'Correct the object, or delete it and create it again.';
+const RECREATE_REMEDY = 'What the webhook once added no longer fits. If the object does not work, create it again.';
 
-function scanFinding(
-  { rule, outcome, reason, proposed }: Finding,
-  { changes }: Decision,
-  object: JsonObject,
-  policies: PolicySet,
-): ScanFinding {
-  const missing = outcome === 'mutated' ? changes.filter((change) => change.rule === rule) : proposed;
-  const { remedy = 'Correct the object, or delete it and create it again.' } =
-    policies.rules.find(({ id }) => id === rule) ?? {};
+function editsOf({ rule, outcome, proposed }: Finding, { changes }: Decision): Change[] | undefined {
+  return outcome === 'mutated' ? changes.filter((change) => change.rule === rule) : proposed;
+}
+
+function scanFinding(finding: Finding, decision: Decision, object: JsonObject, rule: Rule | undefined): ScanFinding {
+  const { outcome, reason } = finding;
+  const missing = editsOf(finding, decision);
+  const { remedy = DEFAULT_REMEDY } = rule ?? {};
   return {
     result: FAILING.includes(outcome) ? 'fail' : 'warn',
-    rule,
+    rule: finding.rule,
     problem: missing ? `not filled in: ${reason}` : reason,
     remedy: typeof remedy === 'string' ? remedy : remedy(object, !!missing),
     missing,
@@ -52,16 +44,17 @@ function scanFinding(
 async function storedOnlyFindings(
   stored: JsonObject,
   request: AdmissionRequest,
-  inspector: Inspector,
+  { policies, cluster }: Inspector,
 ): Promise<ScanFinding[]> {
-  const { policies } = inspector;
-  const attributes = attributesOf(request, policies.targetOf(request) as Target, {
-    ...inspector,
-    timeoutMs: TIMEOUT_SECONDS * 1000,
-  });
+  const target = policies.targetOf(request);
+  const rules = PHASES.flatMap((phase): Rule[] => policies.rulesFor(phase, request)).filter(({ inspect }) => inspect);
+  if (!target || !rules.length) return [];
+  const attributes = attributesOf(request, target, { policies, cluster, timeoutMs: TIMEOUT_SECONDS * 1000 });
+  const namespace = request.namespace ? await cluster.namespace(request.namespace) : undefined;
+  const subject = { request, namespaceLabels: at(namespace?.object, LABELS), now: Date.now() };
   const findings: ScanFinding[] = [];
-  for (const rule of [...policies.rulesFor('mutate', request), ...policies.rulesFor('validate', request)]) {
-    const mode = policies.modeOf(rule);
+  for (const rule of rules) {
+    const { mode } = policies.modeFor(rule, subject);
     for (const { message, remedy } of (mode !== 'off' && (await rule.inspect?.(stored, attributes))) || []) {
       findings.push({ result: mode === 'enforce' ? 'fail' : 'warn', rule: rule.id, problem: message, remedy });
     }
@@ -69,35 +62,49 @@ async function storedOnlyFindings(
   return findings;
 }
 
-/** Nothing of a Job or a Pod that has ended is at risk, and under GitOps, deleting it would run it again. */
-export function isFinished(object: JsonObject): boolean {
-  if (hasKind(object, POD)) return ['Succeeded', 'Failed'].includes(textAt(object, ['status', 'phase']) ?? '');
-  const ends = (each: Json): boolean =>
-    at(each, ['status']) === 'True' && ['Complete', 'Failed'].includes(textAt(each, ['type']) ?? '');
-  return hasKind(object, JOB) && listAt(object, ['status', 'conditions']).some(ends);
+/** A rule that would take back its own earlier edit. The object may be running well, so that is only a warning. */
+function secondThought({ rule, reason }: Finding): ScanFinding {
+  return { result: 'warn', rule, problem: `if it were created today: ${reason}`, remedy: RECREATE_REMEDY };
+}
+
+function findingsIn(decision: Decision, stored: JsonObject, { rules }: PolicySet): ScanFinding[] {
+  const undone = decision.findings.filter((each) =>
+    editsOf(each, decision)?.some(({ before }) => before !== undefined && before !== ''),
+  );
+  const others = decision.findings.flatMap((finding) => {
+    const rule = rules.find(({ id }) => id === finding.rule);
+    const isUnknown = rule?.needs?.length || decision.causes.get(finding)?.error instanceof ForbiddenLookup;
+    if (isUnknown || finding.outcome === 'skipped' || undone.some((each) => each.rule === finding.rule)) return [];
+    return [scanFinding(finding, decision, stored, rule)];
+  });
+  return [...undone.map(secondThought), ...others];
 }
 
 /** `complete` is false for an object that has ended, or when a rule needed one that the caller may not read. */
 export async function inspect(
   stored: JsonObject,
+  resource: Resource,
   inspector: Inspector,
 ): Promise<{ findings: ScanFinding[]; complete: boolean }> {
   const { policies, cluster } = inspector;
   const webhook = webhookFor(policies, cluster);
-  const { status, ...object } = stored;
-  const request = { ...creation(object, { policies, namespace: '' }), dryRun: false, isStored: true };
-  // The object is validated as it is stored, and not as the webhook would have mended it.
+  const { status, ...object } = unbound(stored);
+  const request = {
+    ...creation(object, { policies, namespace: '', resources: [resource] }),
+    dryRun: false,
+    isStored: true,
+  };
   const hasEnded = isFinished(stored);
+  // The object is validated as it is stored, and not as the webhook would have mended it.
   const calls = hasEnded ? [] : [await webhook('mutate', request), await webhook('validate', request)];
   if (isObject(status)) calls.push(await webhook('validate', statusWrite(request, object, status)));
 
-  const findings = hasEnded ? [] : await storedOnlyFindings(stored, request, inspector);
-  let complete = !hasEnded;
-  for (const { decision } of calls) {
-    for (const finding of decision.findings) {
-      if (decision.causes.get(finding)?.error instanceof ForbiddenLookup) complete = false;
-      else if (finding.outcome !== 'skipped') findings.push(scanFinding(finding, decision, stored, policies));
-    }
-  }
-  return { findings, complete };
+  const causes = calls.flatMap(({ decision }) => [...decision.causes.values()]);
+  return {
+    findings: [
+      ...(hasEnded ? [] : await storedOnlyFindings(stored, request, inspector)),
+      ...calls.flatMap(({ decision }) => findingsIn(decision, stored, policies)),
+    ],
+    complete: !hasEnded && !causes.some(({ error }) => error instanceof ForbiddenLookup),
+  };
 }

@@ -3,7 +3,7 @@
 import type { Remark } from '../kube/format.ts';
 import type { JsonObject } from '../kube/json.ts';
 import { blockText } from '../manifest/render.ts';
-import type { NamespaceReport, ScanReport } from './scanner.ts';
+import { type NamespaceReport, problemText, type ReportedFinding, type ScanReport } from './report.ts';
 
 const NAME = 'kube-usher';
 const OMITTED = 'kube-usher.io/omitted-results';
@@ -17,15 +17,15 @@ const REPORT_FORMATS = {
   openreports: { apiVersion: 'openreports.io/v1alpha1', kind: 'Report' },
 };
 
-function resultOf(finding: NamespaceReport['findings'][number], seconds: number): JsonObject {
-  const { apiVersion, kind, namespace, name, uid, rule, result, problem, remedy } = finding;
+function resultOf(finding: ReportedFinding, seconds: number): JsonObject {
+  const { apiVersion, kind, namespace, name, uid, rule, result, remedy } = finding;
   return {
     source: NAME,
     policy: rule,
     result,
     scored: result === 'fail',
     severity: result === 'fail' ? 'medium' : 'low',
-    message: problem,
+    message: problemText(finding),
     timestamp: { seconds, nanos: 0 },
     resources: [{ apiVersion, kind, namespace, name, uid }],
     properties: { remedy },
@@ -39,10 +39,11 @@ function storedBytes(result: JsonObject): number {
 
 function reportOf(
   namespace: string,
-  { findings, passed, skipped }: NamespaceReport,
+  { findings: found, passed, skipped }: NamespaceReport,
   seconds: number,
   remark: Remark,
 ): JsonObject {
+  const findings = [...found.values()];
   const failures = findings.filter(({ result }) => result === 'fail');
   const warnings = findings.filter(({ result }) => result === 'warn');
   const results: JsonObject[] = [];

@@ -1,46 +1,20 @@
 // Walks every kind that has rules, a page at a time, and keeps only what is amiss.
 
-import { type Api, hasStatus, resourcePath } from '../cluster/api.ts';
-import { servedResources } from '../cluster/discovery.ts';
-import type { JsonObject } from '../kube/json.ts';
-import { apiVersionOf, type Resource, resourceName } from '../kube/kinds.ts';
-import { isBeingDeleted, nameOf, namespaceOf, uidOf } from '../kube/metadata.ts';
-import { type Inspector, inspect, type ScanFinding } from './inspect.ts';
+import { type Api, hasStatus, type Query, resourcePath } from '../cluster/api.ts';
+import { at, type JsonObject, textAt } from '../kube/json.ts';
+import { apiVersionOf, POD, type Resource, resourceName, resourceOf } from '../kube/kinds.ts';
+import { controllerOf, isBeingDeleted, namespaceOf, uidOf } from '../kube/metadata.ts';
+import { type Inspector, inspect } from './inspect.ts';
+import { addFinding, namespaceReportOf, type ScanReport, type Unread } from './report.ts';
+import { type AddedLabel, addedLabel, refusal, unschedulable } from './stranded.ts';
+import { type ScanTarget, scanTargets, servedResource } from './targets.ts';
+import { isFinished } from './workloads.ts';
+
+export { findingsOf } from './report.ts';
 
 /** Memory peaks at several times the size of a page. */
 const PAGE_SIZE = '250';
-
-export interface Subject {
-  apiVersion: string;
-  kind: string;
-  namespace?: string;
-  name: string;
-  uid?: string;
-}
-
-export interface Unread {
-  resource: string;
-  cause: 'absent' | 'forbidden';
-  consequence: string;
-}
-
-/** The objects of one namespace, or the cluster-scoped ones. */
-export interface NamespaceReport {
-  passed: number;
-  skipped: number;
-  findings: (Subject & ScanFinding)[];
-}
-
-export interface ScanReport {
-  /** How many objects were listed, for each kind that could be. */
-  scanned: Record<string, number>;
-  /** By namespace. The empty string stands for the cluster's scope. */
-  namespaces: Map<string, NamespaceReport>;
-  /** By resource. */
-  unread: Map<string, Unread>;
-  /** Those of `unread` that rules apply to, and that the caller may not list. With any, the scan proves nothing. */
-  unscanned: string[];
-}
+const EVENT = resourceOf('v1', 'Event');
 
 export interface ScanOptions extends Inspector {
   api: Api;
@@ -50,58 +24,102 @@ export interface ScanOptions extends Inspector {
   onProgress?(text: string): void;
 }
 
-type Walk = ScanOptions & { report: ScanReport };
-
-function namespaceReportOf({ namespaces }: ScanReport, namespace = ''): NamespaceReport {
-  const part = namespaces.get(namespace) ?? { passed: 0, skipped: 0, findings: [] };
-  namespaces.set(namespace, part);
-  return part;
+interface Walk extends ScanOptions {
+  report: ScanReport;
+  /** By uid, the running objects that we gave a node label. `lacksPods` is true if its controller has none active. */
+  labelled: Map<string | undefined, { label: AddedLabel; lacksPods: boolean }>;
 }
 
-async function visit(item: JsonObject, resource: Resource, walk: Walk): Promise<void> {
+/** The API server leaves the kind out of a list's items. */
+async function* objectsOf(resource: Resource, query: Query, walk: Walk): AsyncGenerator<JsonObject> {
+  const path = resourcePath(resource, { namespace: walk.namespace });
+  for await (const { items } of walk.api.pages(path, { limit: PAGE_SIZE, ...query })) {
+    for (const item of items) yield { ...item, apiVersion: apiVersionOf(resource), kind: resource.kind };
+  }
+}
+
+async function visit(object: JsonObject, resource: Resource, walk: Walk): Promise<void> {
   const { policies, webhookNamespace, report } = walk;
-  const [apiVersion, kind] = [apiVersionOf(resource), resource.kind];
-  const namespace = namespaceOf(item);
+  const namespace = namespaceOf(object);
   const part = namespaceReportOf(report, namespace);
-  if (namespace === webhookNamespace || isBeingDeleted(item) || policies.exemption(namespace, undefined)) {
+  if (namespace === webhookNamespace || isBeingDeleted(object) || policies.exemption(namespace, undefined)) {
     part.skipped++;
     return;
   }
-  const { findings, complete } = await inspect({ ...item, apiVersion, kind }, walk);
-  const subject = { apiVersion, kind, namespace, name: nameOf(item) ?? '', uid: uidOf(item) };
-  part.findings.push(...findings.map((finding) => ({ ...subject, ...finding })));
+  const { findings, complete } = await inspect(object, resource, walk);
+  for (const finding of findings) addFinding(report, object, finding);
   if (!findings.length) part[complete ? 'passed' : 'skipped']++;
+
+  const isSettled = isFinished(object) || at(object, ['spec', 'nodeName']) || at(object, ['spec', 'suspend']);
+  const label = isSettled ? undefined : addedLabel(object, policies);
+  const hasPods = at(object, ['status', 'active']) || at(object, ['status', 'currentNumberScheduled']);
+  if (label) walk.labelled.set(uidOf(object), { label, lacksPods: resource.kind !== POD.kind && !hasPods });
 }
 
-/** RBAC is checked first, so a kind whose CRD is absent can be forbidden too. Anyone may read discovery. */
-async function noteUnread(resource: Resource, status: number, { api, namespace, report }: Walk): Promise<void> {
-  const name = resourceName(resource);
-  const exists =
-    status === 403 && (await servedResources(api, resource)).some(({ plural }) => plural === resource.plural);
-  const advice = exists && resource.namespaced && !namespace ? '; try --namespace' : '';
-  report.unread.set(name, {
-    resource: name,
-    cause: exists ? 'forbidden' : 'absent',
-    consequence: `none were scanned${advice}`,
-  });
-  if (exists) report.unscanned.push(name);
-}
-
-async function walkKind(resource: Resource, walk: Walk): Promise<void> {
-  const { api, namespace, report } = walk;
+async function walkResource(resource: Resource, labelSelector: string | undefined, walk: Walk): Promise<void> {
+  const { namespace, report } = walk;
   let count = 0;
+  for await (const object of objectsOf(resource, labelSelector ? { labelSelector } : {}, walk)) {
+    await visit(object, resource, walk);
+    count++;
+    walk.onProgress?.(`Scanning ${resource.plural}: ${count}`);
+  }
+  report.scanned[resource.kind] = count;
+  // A report with nothing in it still replaces the last one.
+  if (namespace || !resource.namespaced) namespaceReportOf(report, namespace);
+}
+
+/** Returns why the resource was not scanned, if it was not. */
+async function walkTarget({ target, labelSelector }: ScanTarget, walk: Walk): Promise<Unread['cause'] | undefined> {
+  // Discovery lags behind a new CRD, so it is asked only for what the rule does not say.
+  const resource = target.kind ? (target as Resource) : await servedResource(walk.api, target);
+  if (!resource) return 'absent';
   try {
-    for await (const { items } of api.pages(resourcePath(resource, { namespace }), { limit: PAGE_SIZE })) {
-      for (const item of items) await visit(item, resource, walk);
-      count += items.length;
-      walk.onProgress?.(`Scanning ${resource.plural}: ${count}`);
-    }
-    report.scanned[resource.kind] = count;
-    // A report with nothing in it still replaces the last one.
-    if (namespace || !resource.namespaced) namespaceReportOf(report, namespace);
+    if (resource.namespaced || !walk.namespace) await walkResource(resource, labelSelector, walk);
+    return undefined;
   } catch (error) {
-    if (count || !hasStatus(error, 403, 404)) throw error;
-    await noteUnread(resource, error.status, walk);
+    if (!hasStatus(error, 403, 404)) throw error;
+    // RBAC is checked first, so a kind whose CRD is absent can be forbidden too. Anyone may read discovery.
+    return error.status === 403 && (await servedResource(walk.api, target)) ? 'forbidden' : 'absent';
+  }
+}
+
+function noteUnread({ target, labelSelector }: ScanTarget, cause: Unread['cause'], { namespace, report }: Walk): void {
+  const resource = resourceName(target);
+  const advice = cause === 'forbidden' && target.namespaced && !namespace ? '; try --namespace' : '';
+  report.unread.set(resource, { resource, cause, consequence: `none were scanned${advice}` });
+  // The Pods of Jobs only add to what the Jobs themselves show.
+  if (cause === 'forbidden' && !labelSelector) report.unscanned.push(resource);
+}
+
+async function findUnschedulable(walk: Walk): Promise<void> {
+  for await (const pod of objectsOf(POD, { fieldSelector: 'spec.nodeName=,status.phase=Pending' }, walk)) {
+    const found = walk.labelled.get(uidOf(pod)) ?? walk.labelled.get(textAt(controllerOf(pod), ['uid']));
+    const finding = found && unschedulable(pod, found.label, walk.cluster);
+    if (finding) addFinding(walk.report, pod, finding);
+  }
+}
+
+async function findRefused(walk: Walk): Promise<void> {
+  if (![...walk.labelled.values()].some(({ lacksPods }) => lacksPods)) return;
+  for await (const event of objectsOf(EVENT, { fieldSelector: 'reason=FailedCreate' }, walk)) {
+    const { apiVersion, kind, ...metadata } = event.involvedObject as JsonObject;
+    const found = walk.labelled.get(textAt(metadata, ['uid']));
+    const finding = found?.lacksPods && refusal(event, found.label);
+    if (finding) addFinding(walk.report, { apiVersion, kind, metadata }, finding);
+  }
+}
+
+async function findStranded(walk: Walk): Promise<void> {
+  const searches = [
+    ['pods', findUnschedulable, 'Pods that our label leaves with no node are not found'],
+    ['events', findRefused, 'Pods that are refused for our label are not found'],
+  ] as const;
+  for (const [resource, search, consequence] of walk.labelled.size ? searches : []) {
+    await search(walk).catch((error) => {
+      if (!hasStatus(error, 403)) throw error;
+      walk.report.unread.set(resource, { resource, cause: 'forbidden', consequence });
+    });
   }
 }
 
@@ -118,13 +136,15 @@ async function requireNamespace(api: Api, name: string): Promise<void> {
 export async function scan(options: ScanOptions, unread: ScanReport['unread'] = new Map()): Promise<ScanReport> {
   const { api, policies, namespace } = options;
   if (namespace) await requireNamespace(api, namespace);
-  const report: ScanReport = { scanned: {}, namespaces: new Map(), unread, unscanned: [] };
-  for (const resource of policies.targets as Resource[]) {
-    if (resource.namespaced || !namespace) await walkKind(resource, { ...options, report });
+  const unjudged = policies.rules
+    .filter(policies.isOn)
+    .flatMap(({ id, needs }) => (needs?.length ? [{ rule: id, needs }] : []));
+  const report: ScanReport = { scanned: {}, namespaces: new Map(), unread, unscanned: [], unjudged };
+  const walk: Walk = { ...options, report, labelled: new Map() };
+  for (const target of scanTargets(policies)) {
+    const cause = await walkTarget(target, walk);
+    if (cause) noteUnread(target, cause, walk);
   }
+  await findStranded(walk);
   return report;
-}
-
-export function findingsOf({ namespaces }: ScanReport): NamespaceReport['findings'] {
-  return [...namespaces.values()].flatMap(({ findings }) => findings);
 }

@@ -2,14 +2,14 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readInputs } from '../../src/check/inputs.ts';
-import { seemsJudged } from '../../src/check/requests.ts';
+import { judgedTargets, seemsJudged } from '../../src/check/judged-kinds.ts';
 import { compile } from '../../src/policy/compile.ts';
 import { scratch } from '../harness/paths.ts';
 import { usher } from '../harness/usher.ts';
 import { check, example, saved } from './support.ts';
 
 const JOB = example('job.yaml');
-const policies = compile();
+const judged = judgedTargets(compile());
 
 function folderOf(files: Record<string, string | Buffer>) {
   const dir = scratch();
@@ -21,7 +21,7 @@ function folderOf(files: Record<string, string | Buffer>) {
 }
 
 const read = (dir: string, options = {}) =>
-  readInputs([dir], { recursive: true, isJudged: (kind) => seemsJudged(kind, policies), ...options });
+  readInputs([dir], { recursive: true, isJudged: (kind) => seemsJudged(kind, judged), ...options });
 
 describe.concurrent('a repository', () => {
   const others = {

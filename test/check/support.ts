@@ -55,3 +55,15 @@ export function cronJob(name: string, spec: object, metadata = {}) {
   const jobTemplate = { metadata, spec };
   return { apiVersion: 'batch/v1', kind: 'CronJob', metadata: { name }, spec: { schedule: '0 3 * * *', jobTemplate } };
 }
+
+/** A Deployment, StatefulSet or DaemonSet. */
+export function workload(kind: string, name: string, metadata = {}, pod = {}) {
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec: { containers: [{ name: 'main', image: 'busybox' }], ...pod } };
+  return {
+    apiVersion: 'apps/v1',
+    kind,
+    metadata: { name, ...metadata },
+    spec: { selector: { matchLabels: labels }, template },
+  };
+}

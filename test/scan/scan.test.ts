@@ -60,7 +60,11 @@ describeCluster(
     });
 
     test('absent CRDs are no failure and no news, even to a user with no right to them', async () => {
-      expect(await scan()).toEqual({ code: 0, stdout: 'Scanned 0 Jobs: 0 failures, 0 warnings.\n', stderr: '' });
+      expect(await scan()).toEqual({
+        code: 0,
+        stdout: 'Scanned 0 Jobs, 0 Pods: 0 failures, 0 warnings.\n',
+        stderr: '',
+      });
       const rules = [{ apiGroups: ['', 'batch', 'node.k8s.io'], resources: ['*'], verbs: ['get', 'list'] }];
       const { code, stderr, report } = await findings([], await account('built-ins', rules));
       expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
@@ -140,7 +144,7 @@ describeCluster(
       const { code, stdout } = await scan(['-n', 'shop', '--config', saved('rules: {job-os-label: audit}')]);
       expect(code).toBe(0);
       expect(stdout).toMatch(
-        /^RESULT .*\nwarn +Job +shop +bare-shop +job-os-label +\[1\] .*\n\n\[1\] A Job's template.*\n\nScanned 1 Job: 0 failures, 1 warning.\n$/,
+        /^RESULT .*\nwarn +Job +shop +bare-shop +job-os-label +\[1\] .*\n\n\[1\] A Job's template.*\n\nScanned 1 Job, 0 Pods: 0 failures, 1 warning.\n$/,
       );
       expect(await scan(['-n', 'shpo'])).toMatchObject({ code: 2, stderr: 'usher: namespaces "shpo" not found\n' });
     });
@@ -228,9 +232,11 @@ describeCluster(
       const forbidden = [
         'nodes',
         'namespaces',
+        'pods',
         `operations.${OPERATOR}`,
         `runtimetaskgroups.${OPERATOR}`,
         'nodegroups.deckhouse.io',
+        'events',
       ];
       expect(report.unread).toMatchObject(forbidden.map((resource) => ({ resource, cause: 'forbidden' })));
       expect(stderr).toContain('You may not read nodegroups.deckhouse.io, so none were scanned.');

@@ -1,5 +1,5 @@
-import { isChanged, isDenied, type Result } from '../../check/evaluate.ts';
 import { lineIn, locatedFindings, titleOf } from '../../check/locate.ts';
+import { isChanged, isDenied, type Result } from '../../check/result.ts';
 import { printable } from '../../kube/format.ts';
 import { findingLines } from '../output/findings.ts';
 import { paint } from '../output/terminal.ts';
@@ -30,6 +30,7 @@ export function* diffOutput(results: readonly Result[], total: number): Generato
     yield resultText(result);
   }
   const parts = [...counts].map(([verdict, count]) => `${count} ${verdict}`);
-  if (total > results.length) parts.push(`${total - results.length} of other kinds`);
+  const others = total - new Set(results.map(({ manifest }) => manifest)).size;
+  if (others) parts.push(`${others} of other kinds`);
   yield `${parts.join(', ')}\n`;
 }

@@ -1,9 +1,9 @@
 import { check } from '../../check/check.ts';
-import { isFailure, type Result } from '../../check/evaluate.ts';
 import { readInputs, requireManifest } from '../../check/inputs.ts';
+import { judgedTargets, seemsJudged } from '../../check/judged-kinds.ts';
 import { notesOf } from '../../check/locate.ts';
 import { recordOutput } from '../../check/records.ts';
-import { seemsJudged } from '../../check/requests.ts';
+import { isFailure, type Result } from '../../check/result.ts';
 import { sarifOutput } from '../../check/sarif.ts';
 import { yamlOutput } from '../../check/yaml.ts';
 import { readObjects } from '../../manifest/files.ts';
@@ -23,11 +23,12 @@ async function openLive(flags: CheckFlags): Promise<LiveCluster | undefined> {
 
 /** Names each file that is left out. A file that should have been judged fails the check, whatever the rest says. */
 async function inputsOf(paths: string[], flags: CheckFlags, policies: PolicySet): Promise<ManifestDocument[]> {
+  const judged = judgedTargets(policies);
   const needsEveryObject = flags.output === 'yaml';
   const inputs = await readInputs(paths, {
     ...flags,
     needsEveryObject,
-    isJudged: (kind) => seemsJudged(kind, policies),
+    isJudged: (kind) => seemsJudged(kind, judged),
   });
   for (const cause of inputs.skipped) remark(`Skipped ${cause}`);
   for (const cause of inputs.broken) remark(`usher: ${cause}`);

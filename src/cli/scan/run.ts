@@ -2,7 +2,8 @@ import { snapshotSource } from '../../cluster/snapshot-source.ts';
 import { clusterState } from '../../cluster/state.ts';
 import { printable } from '../../kube/format.ts';
 import { policyReports } from '../../scan/policy-report.ts';
-import { findingsOf, type ScanReport, scan } from '../../scan/scanner.ts';
+import { findingsOf, type ScanReport } from '../../scan/report.ts';
+import { scan } from '../../scan/scanner.ts';
 import type { WebhookFlags } from '../check/flags.ts';
 import { installedSetup } from '../check/installed.ts';
 import { openCluster } from '../cluster-access.ts';
@@ -15,7 +16,12 @@ export interface ScanFlags extends WebhookFlags {
 }
 
 function* jsonOutput(report: ScanReport, clusterVersion: string): Generator<string> {
-  const head = { clusterVersion, scanned: report.scanned, unread: [...report.unread.values()] };
+  const head = {
+    clusterVersion,
+    scanned: report.scanned,
+    unread: [...report.unread.values()],
+    unjudged: report.unjudged,
+  };
   yield `${printable(JSON.stringify(head)).slice(0, -1)},"findings":[`;
   for (const [index, finding] of findingsOf(report).entries()) {
     yield `${index ? ',' : ''}\n${printable(JSON.stringify(finding))}`;
@@ -44,6 +50,9 @@ export async function runScan(flags: ScanFlags): Promise<void> {
     process.exitCode = ExitCode.findings;
   for (const { resource, cause, consequence } of report.unread.values()) {
     if (cause === 'forbidden') remark(`You may not read ${resource}, so ${consequence}.`);
+  }
+  for (const { rule, needs } of report.unjudged) {
+    remark(`${rule} is not judged: it reads the ${needs.join(' and the ')}, which a stored object does not have.`);
   }
   const outputs = {
     table: () => tableOutput(report),

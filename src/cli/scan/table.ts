@@ -1,5 +1,5 @@
 import { orList } from '../../kube/format.ts';
-import { findingsOf, type ScanReport } from '../../scan/scanner.ts';
+import { findingsOf, problemText, type ScanReport } from '../../scan/report.ts';
 import { table } from '../output/terminal.ts';
 
 function counted(count: number, noun: string): string {
@@ -11,8 +11,9 @@ export function* tableOutput(report: ScanReport): Generator<string> {
   const findings = findingsOf(report);
   const remedies = [...new Set(findings.map(({ remedy }) => remedy))];
   if (findings.length) {
-    const rows = findings.map(({ result, kind, namespace = '-', name, rule, remedy, problem }) => {
-      return [result, kind, namespace, name, rule, `[${remedies.indexOf(remedy) + 1}]`, problem];
+    const rows = findings.map((finding) => {
+      const { result, kind, namespace = '-', name, rule, remedy } = finding;
+      return [result, kind, namespace, name, rule, `[${remedies.indexOf(remedy) + 1}]`, problemText(finding)];
     });
     yield table(['RESULT', 'KIND', 'NAMESPACE', 'NAME', 'RULE', 'REMEDY', 'PROBLEM'], rows);
     yield `\n${remedies.map((remedy, index) => `[${index + 1}] ${remedy}\n`).join('')}\n`;
