@@ -5,8 +5,9 @@ import { parseTime } from '../../src/audit/query/time.ts';
 import { scratch, USHER } from '../harness/paths.ts';
 import { start } from '../harness/processes.ts';
 import { usher } from '../harness/usher.ts';
-import { PARSED_FORMS } from './exports.ts';
+import { EXACT_FORMS, PARSED_FORMS } from './exports.ts';
 import { call, event, jsonLines, OS_PATH, START, sampleTrail } from './sample-trail.ts';
+import { rollout } from './sealed-trail.ts';
 import { logFile, parseLines } from './trail-files.ts';
 
 const audit = (args: string[], records: object[], env = {}) =>
@@ -164,6 +165,25 @@ test('an export that starts with its newest record is listed oldest first', asyn
   const input = PARSED_FORMS['gcloud logging read'](records.map((record) => JSON.stringify(record)).reverse());
   const { stdout } = await usher(['audit', 'list', '--dry-runs', '-o', 'json', '-f', '-'], { input });
   expect(parseLines(stdout)).toEqual(records);
+});
+
+test('a sealed trail verifies from an export, and from a copy of a store, unless a pipeline reordered it', async () => {
+  const { lines, keyringFile } = await rollout();
+  const key = keyringFile();
+  const verify = (input: string | Buffer) => usher(['audit', 'verify', '--key', key, '-f', '-'], { input });
+  const store = join(scratch(), 'audit.db');
+  await usher(['audit', 'import', '--store', store, '-f', logFile(PARSED_FORMS.jq(lines))]);
+  const copy = await usher(['audit', 'list', '--events', '--dry-runs', '-o', 'json', '--store', store]);
+  const exports = [
+    copy.stdout,
+    EXACT_FORMS['aws logs filter-log-events'](lines),
+    PARSED_FORMS['gcloud logging read'](lines),
+  ];
+  expect(await Promise.all(exports.map(verify))).toMatchObject([
+    { code: 0 },
+    { code: 0 },
+    { code: 1, stdout: expect.stringMatching(/pipeline/) },
+  ]);
 });
 
 test('a week is covered by a trail whose newest record is minutes old, but not days', async () => {

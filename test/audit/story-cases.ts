@@ -25,7 +25,8 @@ export function storyTests(newStore: () => Promise<string>) {
   async function hold(records: ReturnType<typeof call>[], requests: ApiRequest[]) {
     const database = await open(await newStore());
     const loader = createLoader(database);
-    for (const _ of ['once', 'again']) await loader.add({ entries: entriesOf(records), requests });
+    await loader.add({ entries: entriesOf(records), requests });
+    await loader.add({ entries: [], requests: requests.slice(0, 5) });
     await loader.flush();
     if (requests.length) await addApiPeriod(database, { first: at(0), last: at(9000) });
     return { database, source: storeSource(database), loaded: loader.loaded };
@@ -57,11 +58,22 @@ export function storyTests(newStore: () => Promise<string>) {
     expect([await told({}), (await source.catalog()).webhook]).toEqual([[',40'], []]);
   });
 
+  test('a filter by webhook finds its records however many they are', async () => {
+    const records = Array.from({ length: 5100 }, (_, index) => call(index + 1));
+    const writes = records.map(({ id, seq }) =>
+      write(seq, { recordIds: [id], webhooks: changedBy(seq > 50 ? 'many' : 'few') }),
+    );
+    const { source } = await hold(records, writes);
+    const total = async (name: string) => (await source.stats({ webhook: [name] })).counts.total;
+    expect([await total('many'), await total('few')]).toEqual([5050, 50]);
+  });
+
   test('a story says what it lacks', async () => {
     const caveats = async (requests: ApiRequest[]) =>
       (await storyOf((await hold([call(1, { name: 'migrate' })], requests)).source, migrate)).caveats.join('\n');
     expect(await caveats([])).toContain('has not been imported');
     expect(await caveats([write(5, { verb: 'delete', code: 200 })])).toContain('shows no creation');
+    expect(await caveats([write(5, { recordIds: ['lost'] })])).toContain('that the source lacks');
     expect(await caveats(Array.from({ length: 1200 }, (_, second) => write(second)))).toContain(
       'Only the last 500 writes',
     );

@@ -18,12 +18,6 @@ export async function changingWebhooks({ db, has }: Database): Promise<string[]>
   return rows.map(({ webhook }) => webhook);
 }
 
-/** For records whose write one of these webhooks changed. */
-export function changedBy({ has }: Database, webhooks: readonly string[]): Condition {
-  if (!has('writes')) return sql`1 = 0`;
-  return sql`id in (select record_id from usher_webhook_changes where ${matchesAny('webhook', webhooks)})`;
-}
-
 function writeMatcher(filter: Filter): (request: ApiRequest) => boolean {
   const [user, namespace, webhook] = [
     patternMatcher(filter.user),

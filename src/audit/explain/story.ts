@@ -73,6 +73,8 @@ function logCaveats(writes: readonly StoryWrite[], apiLog: Period | undefined, f
       "The API server logs a webhook's paths only at the level Request or above.",
     requests.some(({ webhooks }) => !webhooks) &&
       "Import the API server's log again to add the webhooks that 0.1.0 left out.",
+    writes.some(({ request, records }) => request?.recordIds.length && !records.length) &&
+      "Some writes name a record of kube-usher's that the source lacks, so their reasons are not shown.",
     requests.length > 0 &&
       'A MutatingAdmissionPolicy, a built-in admission plugin or a default leaves no trace in the log.',
   ].filter((text) => typeof text === 'string');

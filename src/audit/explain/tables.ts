@@ -18,4 +18,5 @@ export const WRITES_MIGRATION: Migration = ({ bytewise }) => [
     webhook ${bytewise} not null, time bigint not null, audit_id ${bytewise} not null, record_id ${bytewise} not null,
     primary key (webhook, time, audit_id, record_id))`,
   'create index usher_webhook_changes_time on usher_webhook_changes (time)',
+  'create index usher_webhook_changes_record on usher_webhook_changes (record_id, webhook)',
 ];

@@ -8,7 +8,8 @@ import type { StoreSource } from '../store/store-source.ts';
 const WRITES_SAMPLED = 1000;
 
 export async function requireApiLog(source: StoreSource): Promise<void> {
-  if (await source.apiLogPeriod()) return;
+  // 0.1.0 noted the period of a log, but kept no webhooks.
+  if ((await source.writes({ dryRuns: true }, 1)).length) return;
   throw new Error(
     "only the API server's audit log says which webhook changed a write; import it, or add it with --file",
   );

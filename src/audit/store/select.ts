@@ -1,13 +1,12 @@
 // Turns a filter into SQL. Which facets match is decided by the same code that filters a file.
 
 import { type RawBuilder, type SqlBool, sql } from 'kysely';
-import { changedBy } from '../explain/select-writes.ts';
 import type { AuditEntry } from '../query/entry.ts';
 import { type Facet, facetMatcher } from '../query/facet.ts';
 import type { Filter } from '../query/filter.ts';
 import { allOf, type Condition, rowLimit, storedBy, within } from './conditions.ts';
 import type { Database, Db } from './database.ts';
-import { nameResolver } from './names.ts';
+import { createNarrower } from './narrowing.ts';
 import { EVENT_FACET, SEAL_FACET } from './schema.ts';
 
 /** A place in the order of records. */
@@ -59,13 +58,12 @@ export function createSelector(
   database: Database,
   readFacets: ReturnType<typeof facetReader>,
 ): (filter: Filter) => Promise<Selection> {
-  const resolveNames = nameResolver(database.db);
+  const narrow = createNarrower(database);
   return async (filter) => {
     const known = await readFacets();
     const matches = facetMatcher(filter);
     const facets = new Map([...known].filter(([, facet]) => matches(facet)));
-    const { name, webhook } = filter;
-    const ofObjects = (name || webhook) && allOf(await resolveNames(filter), webhook && changedBy(database, webhook));
+    const ofObjects = await narrow(filter);
     const ofCalls =
       filter.events && ofObjects ? sql<SqlBool>`(facet + 0 <= ${EVENT_FACET} or ${ofObjects})` : ofObjects;
     const narrowing = allOf(ofCalls, storedBy(filter));

@@ -6,6 +6,7 @@ import { findingLines } from '../output/findings.ts';
 import { paint, print, remark } from '../output/terminal.ts';
 import { queryStore } from './import.ts';
 import type { QueryFlags } from './options.ts';
+import { reportCoverage } from './remarks.ts';
 
 function linesOf(write: StoryWrite): string[] {
   const calls = (write.request?.webhooks ?? []).flatMap((call, index) => {
@@ -24,7 +25,7 @@ export function explain(object: string, flags: QueryFlags<'text' | 'json'>): Pro
   const [, kind, name] = /^([^/]+)\/([^/]+)$/.exec(object.trim()) ?? [];
   if (!kind || !name) throw new Error('expected KIND/NAME, such as job/migrate; give the namespace with --namespace');
   checkPeriod(flags);
-  return queryStore(flags, async (source) => {
+  return queryStore(flags, async (source, fromPods) => {
     const { since, until, user, namespace, webhook, dryRuns } = flags;
     const story = await storyOf(source, {
       since,
@@ -39,6 +40,8 @@ export function explain(object: string, flags: QueryFlags<'text' | 'json'>): Pro
     if (flags.output === 'json') await print(`${printable(JSON.stringify(story))}\n`);
     else await print(story.writes.map((write) => `${linesOf(write).join('\n')}\n`).join('\n'));
     story.caveats.forEach(remark);
+    const continuity = await source.continuity(flags);
+    if (continuity.covers) reportCoverage(continuity, flags, fromPods);
     if (!story.writes.length) throw new Error(`the source holds no write to ${kind}/${name} that matches`);
   });
 }

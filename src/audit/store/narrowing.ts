@@ -1,9 +1,9 @@
-// Finds records by their object's name. Only the API server's log knows what became of a `generateName`.
+// The parts of a filter that facets do not hold: the object's name, and the webhooks that changed it.
 
 import { sql } from 'kysely';
 import type { Filter } from '../query/filter.ts';
-import { type Condition, matchesAny } from './conditions.ts';
-import type { Db } from './database.ts';
+import { allOf, type Condition, matchesAny } from './conditions.ts';
+import type { Database, Db } from './database.ts';
 
 /** Up to this many records are listed by position. More lie so densely that a walk in order of time soon finds a page. */
 const MAX_LISTED = 5000;
@@ -20,6 +20,7 @@ function atPositions(positions: readonly number[]): Condition {
 
 async function nameCondition(db: Db, names: readonly string[]): Promise<Condition> {
   const named = matchesAny('name', names);
+  // Only the API server's log knows what became of a `generateName`.
   const renamed = await positionsOf(
     db,
     sql`select position from usher_api_requests as request join usher_records on id = record_id
@@ -33,15 +34,34 @@ async function nameCondition(db: Db, names: readonly string[]): Promise<Conditio
   return renamed.length ? sql`(${named} or ${atPositions(renamed)})` : named;
 }
 
-/** The last answer is reused for the same names at the same moment, as when the page is turned. */
-export function nameResolver(db: Db): (filter: Filter) => Promise<Condition | undefined> {
+async function webhookCondition({ db, has }: Database, webhooks: readonly string[]): Promise<Condition> {
+  if (!has('writes')) return atPositions([]);
+  const changed = matchesAny('webhook', webhooks);
+  const listed = await positionsOf(
+    db,
+    sql`select position from usher_webhook_changes join usher_records on id = record_id where ${changed}`,
+  );
+  if (listed) return atPositions(listed);
+  return sql`exists (select 1 from usher_webhook_changes where record_id = usher_records.id and ${changed})`;
+}
+
+/**
+ * Its function returns undefined for a filter with neither part. The last answer is reused for the same question about
+ * the same moment, as when the page is turned.
+ */
+export function createNarrower(database: Database): (filter: Filter) => Promise<Condition | undefined> {
   let last: { key: string; condition: Condition } | undefined;
-  return async ({ name, upTo }) => {
-    if (!name) return undefined;
+  return async ({ name, webhook, upTo }) => {
+    if (!name && !webhook) return undefined;
     const key = JSON.stringify([name, upTo]);
-    if (upTo !== undefined && last?.key === key) return last.condition;
-    const condition = await nameCondition(db, name);
-    last = { key, condition };
+    // An import of the API server's log changes what a webhook matches, but not the moment.
+    const reusable = upTo !== undefined && !webhook;
+    if (reusable && last?.key === key) return last.condition;
+    const condition = allOf(
+      name && (await nameCondition(database.db, name)),
+      webhook && (await webhookCondition(database, webhook)),
+    );
+    if (reusable) last = { key, condition };
     return condition;
   };
 }
