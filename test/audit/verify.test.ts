@@ -208,10 +208,18 @@ describe('a trail that no one has tampered with', () => {
     const trail = await unfinished();
     expect(await verifyLines(trail, trail.lines, { now: trail.now() })).toMatchObject({
       answer: 'yes',
+      sentence: expect.stringContaining('with 3 calls (and 2 more, not sealed yet).'),
       covers: { last: '2026-03-02T00:00:04.000Z' },
       records: { verified: 3, unverified: 2 },
       findings: [{ state: 'note', cause: 'running', firstSeq: 6, lastSeq: 7 }],
     });
+  });
+
+  test('a call appended to them cannot claim an earlier time', async () => {
+    const trail = await unfinished();
+    const forged = call(8, { instance: 'host/1', time: '2026-03-01T00:00:00.000Z', prev: hashOf(trail.lines[6]) });
+    const result = await verifyLines(trail, [...trail.lines, JSON.stringify(forged)], { now: trail.now() });
+    expect([result.answer, causes(result)]).toEqual(['unproven', ['unfinished']]);
   });
 
   test('a replica counts as running only while its signatures keep coming, and the source does not know better', async () => {

@@ -13,7 +13,7 @@ export interface ChainCheck {
   /** Calls in the period that a valid signature covers. */
   verified: number;
   /** The run's last records, if the only thing wrong with them is that no signature follows. */
-  tail?: SeqRange & { calls: number };
+  tail?: SeqRange & { calls: number; earliestCall: number };
 }
 
 function rangeOf(first: RecordRef, last: RecordRef): SeqRange {
@@ -87,7 +87,7 @@ export function checkChain(run: Run, keys: ReadonlyMap<string, KeyObject> | unde
     const end = unsignedEnd(segment);
     if (last.seq <= reached) faults.push({ cause: 'repeated', ...end });
     else if (last.seq < highest) faults.push({ cause: 'cut-off', ...end });
-    else check.tail = { ...end, calls: segment.calls - signedCalls(segment) };
+    else check.tail = { ...end, calls: segment.calls - signedCalls(segment), earliestCall: segment.earliestCall };
   }
 
   for (const segment of segments) {

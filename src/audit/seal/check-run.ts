@@ -99,7 +99,9 @@ export function checkRun(run: Run, options: RunCheckOptions): RunCheck {
   if (isFinished) return check;
 
   const ending = { instance, firstSeq: tail?.first, lastSeq, from: signedUntil ?? startOf(run) };
-  if (isRunning(signedUntil, end, options)) {
+  // Anyone can append to a chain, so an unsigned call must not pass for one of the time that is sealed.
+  const isBackdated = tail && tail.earliestCall < ending.from - DELIVERY_MS;
+  if (!isBackdated && isRunning(signedUntil, end, options)) {
     findings.push({ cause: 'running', ...ending, to: Infinity });
     return { ...check, pending: tail?.calls ?? 0, end: Infinity };
   }

@@ -31,6 +31,8 @@ export interface Segment {
   lastEntry: AuditEntry;
   hash: string;
   calls: number;
+  /** The earliest time that a call since the last event claims. */
+  earliestCall: number;
   unchecked: SignedLine[];
   /** The first and last events that a valid signature covers. */
   firstSigned?: RecordRef;
@@ -125,7 +127,16 @@ export function createRunReader(instance: string, { keys, since, until }: RunRea
       parked.delete(prev);
       return resumed;
     }
-    const segment = { first: ref, prev, last: ref, lastEntry: entry, hash: '', calls: 0, unchecked: [] };
+    const segment = {
+      first: ref,
+      prev,
+      last: ref,
+      lastEntry: entry,
+      hash: '',
+      calls: 0,
+      earliestCall: Infinity,
+      unchecked: [],
+    };
     run.segments.add(segment);
     return segment;
   }
@@ -149,6 +160,7 @@ export function createRunReader(instance: string, { keys, since, until }: RunRea
     segment.last = ref;
     segment.lastEntry = entry;
     segment.hash = hash;
+    segment.earliestCall = 'event' in record ? Infinity : Math.min(segment.earliestCall, ref.time);
     if (isCounted) segment.calls++;
     if ('event' in record) {
       const count = segment.unchecked.push({ ...ref, record, text, calls: segment.calls });

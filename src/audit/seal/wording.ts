@@ -92,6 +92,7 @@ export function sentenceOf({ answer, covers, records, findings }: Omit<Verificat
   }
   const unseen =
     has('unregistered') || has('no-replica') ? ', though for part of that time the webhook was not called' : '';
+  const recent = records.unverified ? ` (and ${records.unverified.toLocaleString('en-US')} more, not sealed yet)` : '';
   const period = `from ${shortTime(covers.first)} to ${shortTime(covers.last)}`;
-  return `Yes: the trail is complete and unaltered ${period}, with ${count(records.verified, 'call')}${unseen}.`;
+  return `Yes: the trail is complete and unaltered ${period}, with ${count(records.verified, 'call')}${recent}${unseen}.`;
 }
