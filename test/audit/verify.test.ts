@@ -1,12 +1,15 @@
 import { Readable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readLog } from '../../src/audit/read/log.ts';
 import { newReading } from '../../src/audit/read/reading.ts';
 import { createChain, hashOf } from '../../src/audit/seal/chain.ts';
 import { generateSigningPem, parseSigningKey } from '../../src/audit/seal/keys.ts';
 import type { Verification } from '../../src/audit/seal/verification.ts';
 import { type VerifyOptions, verifyTrail } from '../../src/audit/seal/verify.ts';
+import type { Sink } from '../../src/audit/sinks/sink.ts';
+import { createTrail } from '../../src/audit/trail.ts';
 import { call, event, START } from './sample-trail.ts';
 import { rollout, type SealedInstallation, sealedInstallation } from './sealed-trail.ts';
 
@@ -26,6 +29,41 @@ function verifyLines(installation: SealedInstallation, lines = installation.line
 
 const problems = ({ findings }: Verification) => findings.filter(({ state }) => state !== 'note');
 const causes = ({ findings }: Verification) => findings.map(({ cause }) => cause);
+
+test('a run signs 5 s after a call, then every minute, and no more once it has stopped', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const trail = sealedInstallation();
+  const run = await trail.startRun('host/1');
+  async function sealsAfter(ms: number) {
+    vi.advanceTimersByTime(ms);
+    await nextTurn().then(nextTurn);
+    return trail.lines.filter((line) => line.includes('"event":"seal"')).length;
+  }
+  await run.calls(1);
+  expect(await sealsAfter(4000)).toBe(0);
+  await run.calls(1);
+  expect([await sealsAfter(1000), await sealsAfter(MINUTE - 1), await sealsAfter(1)]).toEqual([1, 1, 2]);
+  await run.stop();
+  expect(await sealsAfter(DAY)).toBe(2);
+});
+
+test('a lone record reaches its sinks in the same turn, and a burst in one batch', async () => {
+  const counts: number[] = [];
+  const sink: Sink = {
+    name: 'memory',
+    blocking: true,
+    write: ({ count }, done) => done(void counts.push(count)),
+    close: async () => undefined,
+  };
+  const trail = createTrail({ instance: 'host/1', sinks: [sink], onDrop() {} });
+  const clock = vi.spyOn(performance, 'now').mockReturnValue(0);
+  const written = [1, 2, 3, 4].map((seq) => trail.write(call(seq)));
+  clock.mockRestore();
+  expect(counts).toEqual([1]);
+  await Promise.all(written);
+  expect(counts).toEqual([1, 3]);
+});
 
 describe('a trail that someone has tampered with', () => {
   let trail: SealedInstallation;

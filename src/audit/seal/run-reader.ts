@@ -160,9 +160,10 @@ export function createRunReader(instance: string, { keys, since, until }: RunRea
     segment.last = ref;
     segment.lastEntry = entry;
     segment.hash = hash;
-    segment.earliestCall = 'event' in record ? Infinity : Math.min(segment.earliestCall, ref.time);
+    segment.earliestCall = Math.min(segment.earliestCall, ref.time);
     if (isCounted) segment.calls++;
     if ('event' in record) {
+      segment.earliestCall = Infinity;
       const count = segment.unchecked.push({ ...ref, record, text, calls: segment.calls });
       if (count >= SIGNATURES_PER_CHECK || record.event === 'stop') checkSignatures(segment);
     }
