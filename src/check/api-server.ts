@@ -6,7 +6,8 @@ import type { Call } from '../audit/record.ts';
 import type { ClusterState } from '../kube/cluster-state.ts';
 import { fromPointer, type JsonObject, type Path, textAt } from '../kube/json.ts';
 import { without, withValue } from '../kube/json-edit.ts';
-import { nameOf } from '../kube/metadata.ts';
+import { NAMESPACE } from '../kube/kinds.ts';
+import { hasKind, nameOf, namespaceOf } from '../kube/metadata.ts';
 import type { AdmissionRequest } from '../kube/review.ts';
 import type { PolicySet } from '../policy/compile.ts';
 import type { Phase } from '../policy/rule.ts';
@@ -18,9 +19,34 @@ const NAME_SUFFIX = 'xxxxx';
 /** One call of the webhook. */
 export type Webhook = (phase: Phase, request: AdmissionRequest) => Promise<Call>;
 
+/** A policy can read the whole request, so it is shown what the real write would hold. */
+function asRealWrite(request: AdmissionRequest): AdmissionRequest {
+  const { namespace, operation, userInfo } = request;
+  const inNamespace = (object: JsonObject | null | undefined): typeof object =>
+    (object &&
+      namespace &&
+      !namespaceOf(object) &&
+      !hasKind(object, NAMESPACE) &&
+      withValue(object, ['metadata', 'namespace'], namespace)) ||
+    object;
+  const options = { apiVersion: 'meta.k8s.io/v1', kind: operation === 'CREATE' ? 'CreateOptions' : 'UpdateOptions' };
+  return {
+    options,
+    ...request,
+    dryRun: false,
+    userInfo: { ...userInfo, username: userInfo.username ?? '' },
+    object: inNamespace(request.object),
+    oldObject: inNamespace(request.oldObject),
+  };
+}
+
 export function webhookFor(policies: PolicySet, cluster: ClusterState): Webhook {
   return async (phase, request) => {
-    const decision = await admit(phase, request, { policies, cluster, timeoutMs: TIMEOUT_SECONDS * 1000 });
+    const decision = await admit(phase, phase === 'validate' ? asRealWrite(request) : request, {
+      policies,
+      cluster,
+      timeoutMs: TIMEOUT_SECONDS * 1000,
+    });
     // The webhook would log it and go on. Here it is most often a cluster that stopped answering, and the result is void.
     const [crash] = decision.crashes;
     if (crash) throw crash.error;

@@ -12,7 +12,7 @@ import { webhookFor } from './api-server.ts';
 import { type ApplyOptions, evaluate } from './evaluate.ts';
 import { judgedTargets } from './judged-kinds.ts';
 import { identityOf } from './requests.ts';
-import { definedResources } from './resources.ts';
+import { type Discover, resourcesOf } from './resources.ts';
 import type { Result } from './result.ts';
 
 const UID: Path = ['metadata', 'uid'];
@@ -24,6 +24,7 @@ export interface CheckOptions extends ApplyOptions {
   /** Applied with a uid that the cluster does not have, an object is garbage-collected within seconds. */
   distrustUids?: boolean;
   clusterVersion?: ClusterVersion;
+  discover?: Discover;
 }
 
 /** A child's controllers are as the manifest would make them, whatever the cluster holds under their names today. */
@@ -53,7 +54,7 @@ export async function check(
   );
   const cluster = await clusterState(planned, options.clusterVersion);
   const all = [...objects, ...manifests.map(({ object }) => object)];
-  const known = { ...options, resources: [...definedResources(all), ...(options.resources ?? [])] };
+  const known = { ...options, resources: await resourcesOf(all, policies.targets, options.discover) };
   const simulation = {
     ...known,
     webhook: webhookFor(policies, cluster),

@@ -24,6 +24,11 @@ export function isJudged(request: AdmissionRequest, policies: PolicySet): boolea
   return policies.rules.some((rule) => policies.isOn(rule) && rule.match.some(covers));
 }
 
+/** Whether one of the user's own policies is on for a write. Only a rule that came from a file has a hash. */
+export function meetsPolicy(request: AdmissionRequest, policies: PolicySet): boolean {
+  return policies.rulesFor('validate', request).some((rule) => rule.hash && policies.isOn(rule));
+}
+
 function leadsToRule(object: JsonObject, policies: PolicySet): boolean {
   return (
     isJudged(creation(object, { policies, namespace: 'default' }), policies) ||

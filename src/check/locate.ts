@@ -22,8 +22,10 @@ export function locatedFindings(result: Result): Located[] {
     decision.findings.map((finding) => {
       const made = finding.outcome === 'mutated' ? decision.changes.filter(({ rule }) => rule === finding.rule) : [];
       const changes = finding.proposed ?? made;
-      const field = changes[0] ? fromPointer(changes[0].path, null) : decision.causes.get(finding)?.violation?.field;
-      return { finding, changes, line: lineIn(result, field) };
+      const { field, message, recorded } = decision.causes.get(finding)?.violation ?? {};
+      const line = lineIn(result, changes[0] ? fromPointer(changes[0].path, null) : field);
+      // A record leaves out a message that may quote any value. The author of the manifest may see it.
+      return { finding: recorded && message ? { ...finding, reason: message } : finding, changes, line };
     }),
   );
 }

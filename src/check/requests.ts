@@ -26,6 +26,13 @@ export function isReview(object: JsonObject): boolean {
   return hasKind(object, { group: 'admission.k8s.io', kind: 'AdmissionReview' });
 }
 
+/** The groups that the API server puts a user in by itself. */
+function groupsOf(user = ''): string[] {
+  const namespace = /^system:serviceaccount:([^:]+):/.exec(user)?.[1];
+  const ofAccounts = namespace ? ['system:serviceaccounts', `system:serviceaccounts:${namespace}`] : [];
+  return [...ofAccounts, 'system:authenticated'];
+}
+
 /** A dry run, in which an owner that is missing may be yet to come, and so is only warned of. */
 export function creation(object: JsonObject, options: RequestOptions): AdmissionRequest {
   const { policies, user, namespace, resources = [] } = options;
@@ -37,7 +44,7 @@ export function creation(object: JsonObject, options: RequestOptions): Admission
     name: nameOf(object),
     namespace: namespaced ? (namespaceOf(object) ?? namespace) : undefined,
     operation: 'CREATE',
-    userInfo: { username: user },
+    userInfo: { username: user, groups: groupsOf(user) },
     object,
     dryRun: true,
   };

@@ -1,16 +1,11 @@
 // The settings and policies that the chart installed, for the commands that answer as that webhook would.
 
 import { at, type Json, textAt, textEntriesAt } from '../kube/json.ts';
+import type { NamedText } from '../manifest/named-texts.ts';
 import { type Api, hasStatus } from './api.ts';
 
 const NAME = 'kube-usher';
 const CONFIGURATIONS = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations';
-
-export interface InstalledFile {
-  /** What to call it in a message. */
-  name: string;
-  text: string;
-}
 
 /** A role for reports may allow `list` alone. */
 function findByName(api: Api, collection: string, name: string): Promise<Json | undefined> {
@@ -30,7 +25,7 @@ export async function installedNamespace(api: Api): Promise<string | undefined> 
 }
 
 /** The entries of a ConfigMap: none if it does not exist. */
-async function configMapFiles(api: Api, namespace: string, name: string): Promise<[string, InstalledFile][]> {
+async function configMapFiles(api: Api, namespace: string, name: string): Promise<[string, NamedText][]> {
   const configMap = await findByName(api, `/api/v1/namespaces/${namespace}/configmaps`, name);
   return textEntriesAt(configMap, ['data']).map(([key, text]) => [
     key,
@@ -38,10 +33,10 @@ async function configMapFiles(api: Api, namespace: string, name: string): Promis
   ]);
 }
 
-export async function installedSettings(api: Api, namespace: string): Promise<InstalledFile | undefined> {
+export async function installedSettings(api: Api, namespace: string): Promise<NamedText | undefined> {
   return new Map(await configMapFiles(api, namespace, NAME)).get('settings.yaml');
 }
 
-export async function installedPolicies(api: Api, namespace: string): Promise<InstalledFile[]> {
+export async function installedPolicies(api: Api, namespace: string): Promise<NamedText[]> {
   return (await configMapFiles(api, namespace, `${NAME}-policies`)).map(([, file]) => file);
 }

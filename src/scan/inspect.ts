@@ -2,7 +2,8 @@
 
 import { attributesOf } from '../admission/attributes.ts';
 import type { Change, Decision, Finding, Outcome } from '../admission/decision.ts';
-import { statusWrite, webhookFor } from '../check/api-server.ts';
+import { webhookFor } from '../check/api-server.ts';
+import { meetsPolicy } from '../check/judged-kinds.ts';
 import { creation } from '../check/requests.ts';
 import { type ClusterState, ForbiddenLookup } from '../kube/cluster-state.ts';
 import { at, isObject, type JsonObject } from '../kube/json.ts';
@@ -97,14 +98,18 @@ export async function inspect(
   const hasEnded = isFinished(stored);
   // The object is validated as it is stored, and not as the webhook would have mended it.
   const calls = hasEnded ? [] : [await webhook('mutate', request), await webhook('validate', request)];
-  if (isObject(status)) calls.push(await webhook('validate', statusWrite(request, object, status)));
+  // With no old object there is no ratchet. A user's policy may be for updates alone.
+  const update = { ...request, operation: 'UPDATE' as const, object: stored };
+  if (!hasEnded && meetsPolicy(request, policies)) calls.push(await webhook('validate', update));
+  if (isObject(status)) calls.push(await webhook('validate', { ...update, subResource: 'status' }));
 
   const causes = calls.flatMap(({ decision }) => [...decision.causes.values()]);
+  const findings = [
+    ...(hasEnded ? [] : await storedOnlyFindings(stored, request, inspector)),
+    ...calls.flatMap(({ decision }) => findingsIn(decision, stored, policies)),
+  ];
   return {
-    findings: [
-      ...(hasEnded ? [] : await storedOnlyFindings(stored, request, inspector)),
-      ...calls.flatMap(({ decision }) => findingsIn(decision, stored, policies)),
-    ],
+    findings: [...new Map(findings.map((each) => [`${each.rule} ${each.problem}`, each])).values()],
     complete: !hasEnded && !causes.some(({ error }) => error instanceof ForbiddenLookup),
   };
 }

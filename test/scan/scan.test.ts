@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { check, objectsOf, saved } from '../check/support.ts';
+import { check, jsonStream, objectsOf, saved } from '../check/support.ts';
 import { create, createNodes, describeCluster } from '../harness/cluster-suite.ts';
 import { job, node, nodeGroup, OPERATOR, OS, objectPath, operation, taskGroup } from '../harness/objects.ts';
 import { NEW } from '../harness/programs.ts';
@@ -193,6 +193,45 @@ describeCluster(
       const live = ['--kubeconfig', cluster.kubeconfig];
       expect((await check(job('a'), live)).stdout).toContain('would-mutate');
       expect((await check(job('a'), [...live, ...others])).stdout).toContain('1 changed');
+    });
+
+    test("the cluster's policies are used, and --policies replaces those of the same name", async () => {
+      const policy = (name: string, expression: string) => ({
+        apiVersion: 'admissionregistration.k8s.io/v1',
+        kind: 'ValidatingAdmissionPolicy',
+        metadata: { name },
+        spec: {
+          matchConstraints: {
+            resourceRules: [
+              { apiGroups: ['batch'], apiVersions: ['*'], operations: ['CREATE', 'UPDATE'], resources: ['jobs'] },
+            ],
+          },
+          validations: [{ expression }],
+        },
+      });
+      const installed = [
+        policy('kept', 'false'),
+        policy('replaced', 'false'),
+        policy('who', "request.userInfo.username == 'a'"),
+      ];
+      await create(cluster, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'own' } });
+      for (const [name, data] of [
+        ['kube-usher', { 'settings.yaml': 'rules: {kept: enforce}' }],
+        ['kube-usher-policies', { 'all.yaml': jsonStream(installed) }],
+      ]) {
+        await create(cluster, { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace: 'own' }, data });
+      }
+      const args = ['-n', 'clean', '--webhook-namespace', 'own'];
+      const { rows, report, stderr } = await findings(args);
+      expect(rows).toEqual([
+        'fail seated kept: failed expression: false',
+        'warn seated replaced: failed expression: false',
+      ]);
+      expect(report.unjudged).toEqual([{ rule: 'who', needs: ['requester'] }]);
+      expect(stderr).toContain('who is not judged: it reads the requester');
+      expect((await findings([...args, '--policies', saved(policy('replaced', 'true'))])).rows).toEqual([rows[0]]);
+      const live = await check(job('a'), ['--kubeconfig', cluster.kubeconfig, ...args]);
+      expect(live).toMatchObject({ code: 1, stderr: expect.stringContaining("without the server's defaults") });
     });
 
     test('a user who may not list Jobs gets an error, not a clean result', async () => {

@@ -1,9 +1,11 @@
 // Loaded only for `--kubeconfig`, since the cluster client takes longer to load than a check takes to run.
 
 import { connect } from '../../cluster/api.ts';
+import { discover } from '../../cluster/discovery.ts';
 import { credentialsFromFiles } from '../../cluster/kubeconfig.ts';
 import { snapshotSource } from '../../cluster/snapshot-source.ts';
 import type { ClusterSource } from '../../cluster/state.ts';
+import type { GroupKind, Resource } from '../../kube/kinds.ts';
 import { remark } from '../output/terminal.ts';
 import type { CheckFlags, WebhookSetup } from './flags.ts';
 import { installedSetup } from './installed.ts';
@@ -13,6 +15,7 @@ export interface LiveCluster {
   setup: WebhookSetup;
   /** That of the kubeconfig's context. */
   namespace: string | undefined;
+  discover(kind: GroupKind): Promise<Resource | undefined>;
   close(): void;
 }
 
@@ -29,5 +32,11 @@ export async function liveCluster(kubeconfig: string, flags: CheckFlags): Promis
       named.add(resource);
     },
   });
-  return { source, setup: await installedSetup(api, flags), namespace: credentials.namespace, close: api.close };
+  return {
+    source,
+    setup: await installedSetup(api, flags),
+    namespace: credentials.namespace,
+    discover: (kind) => discover(api, kind),
+    close: api.close,
+  };
 }

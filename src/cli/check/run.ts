@@ -1,6 +1,6 @@
 import { check } from '../../check/check.ts';
 import { readInputs, requireManifest } from '../../check/inputs.ts';
-import { judgedTargets, seemsJudged } from '../../check/judged-kinds.ts';
+import { judgedTargets, meetsPolicy, seemsJudged } from '../../check/judged-kinds.ts';
 import { notesOf } from '../../check/locate.ts';
 import { recordOutput } from '../../check/records.ts';
 import { isFailure, type Result } from '../../check/result.ts';
@@ -51,7 +51,7 @@ function remarkOnOutput(paths: string[], flags: CheckFlags, results: readonly Re
 export async function runCheck(paths: string[], flags: CheckFlags): Promise<void> {
   const live = await openLive(flags);
   const { policies, webhookNamespace } = live?.setup ?? {
-    policies: policiesOf(flags),
+    policies: await policiesOf(flags),
     webhookNamespace: flags.webhookNamespace ?? DEFAULT_WEBHOOK_NAMESPACE,
   };
   const documents = await inputsOf(paths, flags, policies);
@@ -60,13 +60,15 @@ export async function runCheck(paths: string[], flags: CheckFlags): Promise<void
   const namespace = flags.namespace ?? live?.namespace ?? 'default';
   const distrustUids = flags.output === 'yaml' && !flags.trustUids;
   const options = { ...flags, policies, webhookNamespace, old, objects, namespace, distrustUids, live: live?.source };
-  const { results, version } = await check(manifests, options);
+  const { results, version } = await check(manifests, { ...options, discover: live?.discover });
   live?.close();
   // Set before printing, so that it also holds when the reader leaves early.
   if (results.some((result) => isFailure(result, flags))) process.exitCode ??= ExitCode.findings;
 
   if (!live && !flags.clusterVersion)
     remark(`Assuming Kubernetes ${version.text}; set another with --cluster-version.`);
+  if (results.some(({ calls }) => calls.some(({ request }) => meetsPolicy(request, policies))))
+    remark("Policies see each manifest as written, without the server's defaults.");
   remarkOnOutput(paths, flags, results);
   const outputs = {
     diff: () => diffOutput(results, manifests.length),

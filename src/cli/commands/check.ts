@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { configOption, namespaceOption, outputOption, webhookNamespaceOption } from '../check/flags.ts';
+import { configOption, namespaceOption, outputOption, policiesOption, webhookNamespaceOption } from '../check/flags.ts';
 import { runCheck } from '../check/run.ts';
 import { clusterVersionOption, contextOption, kubeconfigOption, repeatable } from '../flags.ts';
 
@@ -17,13 +17,14 @@ export const command: Command = new Command('check')
   )
   .option('--stdin-filename <file>', 'the file on which --output sarif shows the results for piped input')
   .addOption(configOption())
+  .addOption(policiesOption())
   .addOption(clusterVersionOption('the version to assume (default: a current one, or that of --kubeconfig)'))
   .option('--objects <file>', 'nodes, namespaces, runtime classes and owners to assume, repeatable', repeatable)
   .option('--trust-uids', 'let --output yaml write owner uids from --objects; a wrong one gets the object deleted')
   .addOption(kubeconfigOption('read the facts and the settings from this cluster (default: no cluster is touched)'))
   .addOption(contextOption())
   .addOption(namespaceOption('-n, --namespace <name>', 'for manifests that name none'))
-  .option('--user <name>', 'who applies them, for exemptions')
+  .option('--user <name>', 'who applies them, for exemptions, overrides and policies')
   .addOption(webhookNamespaceOption())
   .option('--status', "also judge each manifest's status as a status write")
   .option('--old <file>', 'the stored objects or earlier manifests, which makes it an update; repeatable', repeatable)

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { configOption, namespaceOption, outputOption, webhookNamespaceOption } from '../check/flags.ts';
+import { configOption, namespaceOption, outputOption, policiesOption, webhookNamespaceOption } from '../check/flags.ts';
 import { clusterVersionOption, contextOption, kubeconfigOption } from '../flags.ts';
 import { runScan } from '../scan/run.ts';
 
@@ -9,6 +9,7 @@ export const command: Command = new Command('scan')
   .option('--fail-on-warning', 'exit 1 also on a warning')
   .addOption(namespaceOption('-n, --namespace <name>', 'only the objects of this namespace (default: everything)'))
   .addOption(configOption())
+  .addOption(policiesOption())
   .addOption(kubeconfigOption())
   .addOption(contextOption())
   .addOption(clusterVersionOption('the version to assume (default: discovered)'))

@@ -52,7 +52,7 @@ export async function runScan(flags: ScanFlags): Promise<void> {
     if (cause === 'forbidden') remark(`You may not read ${resource}, so ${consequence}.`);
   }
   for (const { rule, needs } of report.unjudged) {
-    remark(`${rule} is not judged: it reads the ${needs.join(' and the ')}, which a stored object does not have.`);
+    remark(`${rule} is not judged: it reads the ${needs.join(' and the ')}, which only a write has.`);
   }
   const outputs = {
     table: () => tableOutput(report),
