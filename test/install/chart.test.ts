@@ -48,6 +48,7 @@ const REGISTRATIONS = [
   { namespace: '123', failClosed: true, settings: { rules: { 'job-status': 'warn', 'operation-spec': false } } },
   { namespace: 'no', settings: { rules: { 'nodegroup-status': 'off', 'job-os-label': 'off' } } },
   { settings: { rules: NO_JOB_RULES } },
+  { failClosed: true, settings: { rules: { 'pod-os-label': 'enforce', 'daemonset-os-label': 'enforce' } } },
   { settings: { overrides: [{ rules: ['job-status'], namespaces: ['ml-*'], mode: 'warn' }] } },
   { settings: { rules: NO_JOB_RULES, overrides: [{ users: ['jane'], mode: 'audit' }] } },
   { failClosed: true, settings: { owners: { children: CHILDREN } } },
