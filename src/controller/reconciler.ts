@@ -101,7 +101,8 @@ export async function createReconciler(api: Api, options: ReconcilerOptions): Pr
   let confirmedAt = performance.now();
 
   function onCutOff(): void {
-    if (!isCutOff) log.error('a caller knows a newer token or CA, and the API server cannot be reached; going unready');
+    if (!isCutOff)
+      log.error('our token or certificate may be outdated, and the API server cannot be reached; going unready');
     isCutOff = true;
     loop.wake();
   }

@@ -253,8 +253,9 @@ describeCluster('running unattended, failing closed', NEW, (cluster) => {
     test('a replica whose watches are broken still answers to a new token', async () => {
       let isBroken = false;
       // Once broken, no list, watch or periodic pass gets through. Only a read of the token's Secret does.
-      const link = await startFaultyProxy(cluster, ({ url }, _response, pass) => {
+      const link = await startFaultyProxy(cluster, ({ url }, response, pass) => {
         if (!isBroken || url === secretPath('kube-usher-token')) pass();
+        else response.writeHead(500).end();
       });
       const kubeconfig = await accountKubeconfig(cluster, 'kube-usher', link.url);
       const pod = await deployment.startPod('--kubeconfig', kubeconfig, '--rotation-overlap=3600');
