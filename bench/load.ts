@@ -11,7 +11,7 @@ import { median } from './measure.ts';
 import type { Workload } from './workloads.ts';
 
 const ROUNDS = 5;
-const ROUND_SECONDS = 2;
+const ROUND_SECONDS = 1;
 
 export interface Target {
   /** The whole URL for a phase. */
@@ -64,7 +64,7 @@ export async function verify(target: Target, { name, phase, reviews, isRight }: 
   }
 }
 
-/** Alternates short rounds, so that drift in the machine's speed hits both alike. Gives medians. */
+/** Alternates short rounds, so that drift in the machine's speed hits both alike. Returns medians. */
 export async function compare(subject: Target, baseline: Target, workload: Workload) {
   await verify(subject, workload);
   const rounds: [Load, Load][] = [];

@@ -22,13 +22,20 @@ await writeTlsDir(TLS_DIR, await loopbackPair());
 const ca = readFileSync(join(TLS_DIR, 'ca.crt'));
 
 /** Resolves at the first sign that `isReady` gives, polling finely enough to time a start. */
-async function launch(args: string[], isReady: () => Promise<boolean>, { env, cwd }: RunOptions = {}) {
+async function launch(
+  args: string[],
+  isReady: () => Promise<boolean>,
+  { env, cwd, piped }: RunOptions & { piped?: boolean } = {},
+) {
   const started = performance.now();
   const child = spawn('taskset', ['-c', '0', process.execPath, ...args], {
     cwd,
     env: { ...process.env, KUBERNETES_SERVICE_HOST: undefined, ...env },
-    stdio: ['ignore', 'ignore', 'pipe'],
+    stdio: ['ignore', piped ? 'pipe' : 'ignore', 'pipe'],
   });
+  // A container runtime reads the pipe, in a process of its own.
+  if (piped) spawn('cat', { stdio: [child.stdout, 'ignore', 'ignore'] });
+  child.stdout?.destroy();
   const kill = (): boolean => child.kill('SIGKILL');
   process.once('exit', kill);
   let log = '';
@@ -92,8 +99,6 @@ async function serveArguments(nodeFlags: string[] = []) {
     health,
     '--tls-dir',
     TLS_DIR,
-    '--audit-file',
-    auditFile,
   ];
   const metrics = async (): Promise<string> => (await fetch(`http://${health}/metrics`)).text();
   return { address, health, auditFile, args, metrics };
@@ -108,19 +113,29 @@ export async function startUsher(objects: object[] = [], nodeFlags: string[] = [
   return {
     auditFile,
     metrics,
-    ...(await launchTarget([...args, ...serveFlags, ...(objects.length ? ['--objects', facts] : [])], target)),
+    ...(await launchTarget(
+      [...args, '--audit-file', auditFile, ...serveFlags, ...(objects.length ? ['--objects', facts] : [])],
+      target,
+    )),
   };
 }
 
-/** The same, with live facts and registered with the cluster. */
-export async function startUsherFor(cluster: ControlPlane) {
+/** Registered with a cluster, and with its records on a pipe as in a pod. */
+export async function startUsherFor(cluster: ControlPlane, serveFlags: string[] = []) {
   const { address, health, args } = await serveArguments();
   const isReady = async (): Promise<boolean> => (await fetch(`http://${health}/readyz`)).ok;
-  const server = await launch([...args, '--kubeconfig', cluster.kubeconfig, '--url', `https://${address}`], isReady);
+  const connection = ['--kubeconfig', cluster.kubeconfig, '--url', `https://${address}`];
+  const server = await launch([...args, ...connection, ...serveFlags], isReady, { piped: true });
   const { body } = await cluster.call(
     'GET',
     '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/kube-usher',
   );
   const token = body.webhooks[0].clientConfig.url.split('/').at(-1);
   return { ...server, ca, url: (phase: string) => `https://${address}/${phase}/${token}` };
+}
+
+export function configFlag(settings: object): string[] {
+  const file = join(scratch(), 'settings.json');
+  writeFileSync(file, JSON.stringify(settings));
+  return ['--config', file];
 }

@@ -8,7 +8,7 @@ import { defaultedJob, managed, sent } from './as-sent.ts';
 
 const VARIANTS = 40;
 const CAPTURED = join(UPSTREAM, '../reviews');
-const MUTATED = '"outcome":"mutated"';
+export const MUTATED = '"outcome":"mutated"';
 export const ALLOWED = '"allowed":true';
 
 export interface Workload {
@@ -23,7 +23,7 @@ export interface Workload {
 
 export const varied = <T>(make: (index: number) => T): T[] =>
   Array.from({ length: VARIANTS }, (_, index) => make(index));
-const onLinux = ({ spec }): boolean => spec.template.spec.nodeSelector?.[OS] === 'linux';
+export const onLinux = ({ spec }): boolean => spec.template.spec.nodeSelector?.[OS] === 'linux';
 const untouched = (_, { allowed, patch }): boolean => allowed && !patch;
 
 export const FACTS: object[] = [

@@ -8,7 +8,9 @@ import { join } from 'node:path';
 const [dir, port] = process.argv.slice(2);
 const [cert, key] = ['tls.crt', 'tls.key'].map((name) => readFileSync(join(dir, name)));
 const value = { 'kubernetes.io/os': 'linux' };
-const patch = btoa(JSON.stringify([{ op: 'add', path: '/spec/template/spec/nodeSelector', value }]));
+const [forPods, forJobs] = ['/spec', '/spec/template/spec'].map((spec) =>
+  btoa(JSON.stringify([{ op: 'add', path: `${spec}/nodeSelector`, value }])),
+);
 
 createServer({ cert, key, keepAliveTimeout: 120_000 }, (request, response) => {
   const chunks = [];
@@ -18,7 +20,12 @@ createServer({ cert, key, keepAliveTimeout: 120_000 }, (request, response) => {
     const body = JSON.stringify({
       apiVersion: 'admission.k8s.io/v1',
       kind: 'AdmissionReview',
-      response: { uid, allowed: true, patchType: 'JSONPatch', patch },
+      response: {
+        uid,
+        allowed: true,
+        patchType: 'JSONPatch',
+        patch: request.url.startsWith('/pods') ? forPods : forJobs,
+      },
     });
     response.writeHead(200, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) });
     response.end(body);

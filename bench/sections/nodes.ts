@@ -14,7 +14,7 @@ const NODES = 5000;
 const AT_ONCE = 50;
 const HOSTNAME = 'kubernetes.io/hostname';
 
-/** About 7 kB, most of it the list of images, as on a real node. */
+/** About 9 kB, most of it the list of images, as on a real node. */
 function realisticNode(index: number) {
   const labels = {
     'kubernetes.io/arch': 'amd64',
@@ -27,8 +27,8 @@ function realisticNode(index: number) {
   };
   const taints = index % 7 ? [] : [{ key: 'team', value: `team-${index % 30}`, effect: 'NoSchedule' }];
   const base = node(`node-${index}`, index % 10 ? 'linux' : 'windows', { labels, taints, kubeletVersion: `v${NEW}` });
-  const images = Array.from({ length: 40 }, (_, n) => ({
-    names: [`example.com/app-${n}@sha256:${'a'.repeat(64)}`, `example.com/app-${n}:1`],
+  const images = Array.from({ length: 50 }, (_, n) => ({
+    names: [`example.com/app-${n}@sha256:${'a'.repeat(64)}`, `example.com/app-${n}:${index % 20}`],
     sizeBytes: n,
   }));
   return { ...base, status: { ...base.status, images } };
@@ -107,7 +107,7 @@ export async function* figures(): AsyncGenerator<Figure> {
     yield atMost(
       'Peak memory',
       memoryOf(large.pid, 'VmHWM'),
-      200,
+      140,
       `MiB (empty cluster: ${round(memoryOf(empty.pid, 'VmHWM'))})`,
     );
   } finally {

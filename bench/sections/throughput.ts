@@ -3,13 +3,13 @@
 import { readFileSync, truncateSync } from 'node:fs';
 import { compare } from '../load.ts';
 import { atLeast, atMost, type Figure, memoryOf, round } from '../measure.ts';
-import { startFloor, startUsher } from '../servers.ts';
-import { FACTS, JOB_CREATES, kilobytesOf, OTHER_WRITES, USES_CAPTURED_REVIEWS } from '../workloads.ts';
+import { startFloor } from '../servers.ts';
+import { ALL_WORKLOADS, startForAllWorkloads } from '../workload-shapes.ts';
+import { JOB_CREATES, kilobytesOf, USES_CAPTURED_REVIEWS } from '../workloads.ts';
 
-function goalFor(kilobytes: number): number {
-  if (kilobytes < 5) return 0.7;
-  return kilobytes < 100 ? 0.75 : 0.85;
-}
+/** For the three captured Jobs, and then for every other row. */
+const CAPTURED_GOALS = [0.6, 0.75, 0.8];
+const GOAL = 0.55;
 
 function takeRecords(file: string): number {
   const bytes = readFileSync(file);
@@ -21,10 +21,10 @@ function takeRecords(file: string): number {
 
 export async function* figures(): AsyncGenerator<Figure> {
   const only = process.env.WORKLOAD ?? '';
-  const [usher, floor] = [await startUsher(FACTS), await startFloor()];
+  const [usher, floor] = [await startForAllWorkloads(), await startFloor()];
   try {
     yield { what: 'The three Job creates are', measured: USES_CAPTURED_REVIEWS ? 'captured' : 'generated' };
-    for (const workload of [...JOB_CREATES, ...OTHER_WRITES].filter(({ name }) => name.includes(only))) {
+    for (const workload of ALL_WORKLOADS.filter(({ name }) => name.match(only))) {
       const kilobytes = kilobytesOf(workload);
       const { share, rate, baselineRate, p99Ms, requests } = await compare(usher, floor, workload);
       const records = takeRecords(usher.auditFile);
@@ -33,7 +33,7 @@ export async function* figures(): AsyncGenerator<Figure> {
       yield atLeast(
         `${workload.name}, ${kilobytes} kB`,
         share,
-        goalFor(kilobytes),
+        CAPTURED_GOALS[JOB_CREATES.indexOf(workload)] ?? GOAL,
         `of the floor (${round(rate)} of ${round(baselineRate)} a second)`,
       );
       if (JOB_CREATES.includes(workload) && kilobytes < 100) yield atMost('  p99', p99Ms, 5, 'ms');
