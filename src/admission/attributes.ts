@@ -44,8 +44,9 @@ export function attributesOf(
     controller(reference) {
       const [name = '', uid] = [textAt(reference, ['name']), textAt(reference, ['uid'])];
       // Only Pods come in bursts. A Job must see an annotation that its CronJob got a moment ago.
+      const { group, kind } = kindOf(reference);
       return cluster.read(
-        { ...kindOf(reference), name, namespace, uid, metadataOnly: true },
+        { group, kind, name, namespace, uid, metadataOnly: true },
         timeLeft(),
         sameKind(target, POD) ? always : undefined,
       );

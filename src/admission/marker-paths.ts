@@ -3,7 +3,7 @@
 // An index, as 0.1.0 wrote, names the entry at that position.
 
 import jsonPatch from 'fast-json-patch';
-import { at, child, isAbsent, type Json, type JsonObject, listAt, type Path, textAt } from '../kube/json.ts';
+import { at, child, isAbsent, type Json, type JsonObject, listAt, type Path, textAt, toPointer } from '../kube/json.ts';
 import type { Edit } from '../policy/rule.ts';
 
 /** Rules add two kinds of list entries: owner references and selector requirements. */
@@ -20,7 +20,7 @@ export function markerPathOf({ path, value }: Edit): string {
     if (typeof step === 'string') return step;
     return depth === path.length - 1 ? entryName(value) : '*';
   });
-  return `/${steps.map(jsonPatch.escapePathComponent).join('/').replaceAll(',', '~2')}`;
+  return toPointer(steps).replaceAll(',', '~2');
 }
 
 function pathsBelow(object: JsonObject, path: Path, step: string): Path[] {

@@ -1,7 +1,7 @@
 // The two annotations by which an object says what we added to it.
 
 import { isDeepStrictEqual } from 'node:util';
-import { type Json, type JsonObject, textAt, textEntriesAt, toPointer } from '../kube/json.ts';
+import { at, type Json, type JsonObject, textAt, textEntriesAt, toPointer } from '../kube/json.ts';
 import { ADDED, ANNOTATIONS, annotationOf, MUTATED_BY } from '../kube/metadata.ts';
 import type { Edit, MutatingRule } from '../policy/rule.ts';
 import { fieldsAt, markerPathOf } from './marker-paths.ts';
@@ -55,8 +55,11 @@ function fieldsNamed(object: JsonObject, markerPaths: readonly string[]): Edit[]
 
 /** Users can forge the markers, so only what a rule could have written counts as its own. */
 export function additionsTo(object: JsonObject, rules: readonly MutatingRule[]): Additions {
-  const marked = fieldsNamed(object, annotationOf(object, ADDED)?.split(',', MAX_EDITS * 4) ?? []);
-  const additions: Additions = new Map(rules.map((rule) => [rule, []]));
+  const additions: Additions = new Map();
+  const paths = annotationOf(object, ADDED);
+  if (!paths) return additions;
+  for (const rule of rules) additions.set(rule, []);
+  const marked = fieldsNamed(object, paths.split(',', MAX_EDITS * 4));
   const named = annotationOf(object, MUTATED_BY)?.split(',') ?? [];
   for (const field of marked.filter(({ value }) => nestsWithin(value, MAX_VALUE_DEPTH))) {
     const writers = rules.filter((rule) => mayWrite(rule, field.path));
@@ -68,6 +71,7 @@ export function additionsTo(object: JsonObject, rules: readonly MutatingRule[]):
 
 /** Where another version of the object has the values of these edits. */
 export function findEdits(object: JsonObject, edits: readonly Edit[]): Edit[] {
+  if (edits.every(({ path, value }) => typeof value === 'string' && at(object, path) === value)) return [...edits];
   const values = new Map(edits.map((edit) => [markerPathOf(edit), edit.value]));
   return fieldsNamed(object, [...values.keys()]).filter((field) =>
     isDeepStrictEqual(field.value, values.get(markerPathOf(field))),

@@ -56,7 +56,9 @@ export function applyResult(
   }
   const touched = rule.atomicFields?.filter((field) => edits.some(({ path }) => fits(path, field))) ?? [];
   const edited = withFields(rest, edits);
-  return edited && { ...touched.reduce(releaseOwnership, edited), changes: [...changes.values()] };
+  if (!edited) return undefined;
+  const { object, patch } = touched.reduce(releaseOwnership, edited);
+  return { object, patch, changes: [...changes.values()] };
 }
 
 /** What a rule has added to an object once a result is applied. */

@@ -2,27 +2,45 @@
 
 import { at, child, isAbsent, isObject, type Json, type JsonObject, type Path } from './json.ts';
 
-function editedList(node: Json | undefined, index: number, entry: Json | undefined): Json | undefined {
-  const list = node ?? [];
-  if (!Array.isArray(list) || index > list.length) return undefined;
-  return entry === undefined ? list.toSpliced(index, 1) : list.toSpliced(index, 1, entry);
+type Container = JsonObject | Json[];
+
+/** Returns undefined if `node` cannot hold `step`. V8 gives a spread copy a new hidden class at each key that it gains. */
+function copyFor(node: Json | undefined, step: string | number): Container | undefined {
+  if (typeof step === 'number') {
+    const list = node ?? [];
+    return Array.isArray(list) && step <= list.length ? list.slice() : undefined;
+  }
+  if (isAbsent(node)) return {};
+  if (!isObject(node)) return undefined;
+  return Object.hasOwn(node, '__proto__') ? { ...node } : Object.assign({}, node);
 }
 
-/** An undefined `value` removes the field. */
-function edited(node: Json | undefined, [step, ...rest]: Path, value: Json | undefined): Json | undefined {
-  if (step === undefined) return value;
-  const inner = edited(child(node, step), rest, value);
-  if (inner === undefined && rest.length) return undefined;
-  if (typeof step === 'number') return editedList(node, step, inner);
-  if (!isAbsent(node) && !isObject(node)) return undefined;
-  const map = { ...node, [step]: inner };
-  if (inner === undefined) delete map[step];
-  return map;
+/** Copies `root` and the containers down to the one that holds the last step, and lets `change` alter that one. */
+function editing(root: JsonObject, path: Path, change: (container: Container) => void): JsonObject | undefined {
+  const copy = copyFor(root, path[0] ?? '');
+  let container = copy;
+  for (let depth = 1; container && depth < path.length; depth++) {
+    const step = path[depth - 1] as string | number;
+    const inner = copyFor(child(container, step), path[depth] as string | number);
+    (container as JsonObject)[step] = inner;
+    container = inner;
+  }
+  if (!container) return undefined;
+  change(container);
+  return copy as JsonObject;
 }
 
-/** Sets a field, creating what is missing above it. Returns undefined if a value of the wrong type is in the way. */
+/** Sets fields of one map or list, creating what is missing above it. Returns undefined if a wrong type is in the way. */
+export function withSiblings(root: JsonObject, fields: readonly { path: Path; value: Json }[]): JsonObject | undefined {
+  // Assigning to `__proto__` would set no field.
+  if (!fields[0] || fields.some(({ path }) => path.includes('__proto__'))) return undefined;
+  return editing(root, fields[0].path, (container) => {
+    for (const { path, value } of fields) (container as JsonObject)[path.at(-1) as string] = value;
+  });
+}
+
 export function withValue(root: JsonObject, path: Path, value: Json): JsonObject | undefined {
-  return path.includes('__proto__') ? undefined : (edited(root, path, value) as JsonObject | undefined);
+  return withSiblings(root, [{ path, value }]);
 }
 
 /** The shortest part of `path` that holds nothing else. An emptied affinity term would match no node. */
@@ -35,7 +53,12 @@ export function removalPath(root: JsonObject, path: Path): Path {
 
 /** Removes a field, if it is there, and the containers that this leaves empty. */
 export function without(root: JsonObject, field: Path): JsonObject {
-  return at(root, field) === undefined ? root : (edited(root, removalPath(root, field), undefined) as JsonObject);
+  if (at(root, field) === undefined) return root;
+  const path = removalPath(root, field);
+  const last = path.at(-1) as string | number;
+  return editing(root, path, (container) =>
+    Array.isArray(container) ? container.splice(Number(last), 1) : delete container[last],
+  ) as JsonObject;
 }
 
 /** From the last, so that a removal moves no list entry that is still to be removed. */

@@ -52,11 +52,15 @@ export function textEntriesAt(root: Json | undefined, path: Path): [string, stri
 }
 
 export function startsWith(path: Path, prefix: Path): boolean {
-  return prefix.every((step, depth) => step === path[depth]);
+  // From the end, where paths differ soonest.
+  for (let depth = prefix.length - 1; depth >= 0; depth--) if (prefix[depth] !== path[depth]) return false;
+  return true;
 }
 
 export function toPointer(path: Path): string {
-  return `/${path.map((step) => jsonPatch.escapePathComponent(String(step))).join('/')}`;
+  let pointer = '';
+  for (const step of path) pointer += `/${jsonPatch.escapePathComponent(String(step))}`;
+  return pointer;
 }
 
 /** A pointer does not say whether `0` is a key or an index; the document that it points into does. */

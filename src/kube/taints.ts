@@ -1,4 +1,4 @@
-import { type Json, listAt, textAt } from './json.ts';
+import { child, type Json, listAt } from './json.ts';
 
 export interface Taint {
   key: string;
@@ -14,12 +14,13 @@ export interface Toleration extends Taint {
 const PASSING_TAINT =
   /^node\.kubernetes\.io\/(not-ready|unreachable|unschedulable|out-of-service|network-unavailable|\w+-pressure)$/;
 
+function textIn(entry: Json, key: string): string {
+  const value = child(entry, key);
+  return typeof value === 'string' ? value : '';
+}
+
 function readTaint(entry: Json): Taint {
-  return {
-    key: textAt(entry, ['key']) ?? '',
-    value: textAt(entry, ['value']) ?? '',
-    effect: textAt(entry, ['effect']) ?? '',
-  };
+  return { key: textIn(entry, 'key'), value: textIn(entry, 'value'), effect: textIn(entry, 'effect') };
 }
 
 /** The taints that keep pods off a node for good. */
@@ -30,10 +31,9 @@ export function lastingTaints(node: Json): Taint[] {
 }
 
 export function tolerationsOf(holder: Json | undefined): Toleration[] {
-  return listAt(holder, ['tolerations']).map((entry) => ({
-    ...readTaint(entry),
-    operator: textAt(entry, ['operator']) ?? 'Equal',
-  }));
+  return listAt(holder, ['tolerations']).map((entry) =>
+    Object.assign(readTaint(entry), { operator: textIn(entry, 'operator') }),
+  );
 }
 
 export function tolerates(toleration: Toleration, taint: Taint): boolean {
