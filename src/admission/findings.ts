@@ -50,19 +50,23 @@ export function addViolations(run: RuleRun, violations: readonly Violation[]): v
   const shown = violations.slice(0, MAX_VIOLATIONS_PER_RULE);
   const rest = violations.slice(MAX_VIOLATIONS_PER_RULE);
   const worst =
-    rest.find((each) => outcomeOf(run, each).outcome === 'denied') ??
+    rest.find((each) => findingOf(run, each).outcome === 'denied') ??
     rest.find(({ severity }) => severity === 'deny') ??
     rest[0];
   if (worst) shown.push({ ...worst, message: `and ${rest.length} more findings`, recorded: undefined });
   for (const violation of shown) {
-    addFinding(run, { ...outcomeOf(run, violation), reason: violation.recorded ?? violation.message }, { violation });
+    addFinding(run, findingOf(run, violation), { violation });
   }
 }
 
-function outcomeOf(run: RuleRun, violation: Violation): Pick<Finding, 'mode' | 'outcome'> {
+function findingOf(run: RuleRun, violation: Violation): Pick<Finding, 'mode' | 'outcome' | 'reason'> {
   const mode = (!run.isGiven && violation.mode) || run.mode;
-  if (violation.severity === 'warn') return { mode, outcome: 'warned' };
-  return { mode, outcome: mode === 'enforce' ? 'denied' : 'would-deny' };
+  const denial = mode === 'enforce' ? 'denied' : 'would-deny';
+  return {
+    mode,
+    outcome: violation.severity === 'warn' ? 'warned' : denial,
+    reason: violation.recorded ?? violation.message,
+  };
 }
 
 export function addError(run: RuleRun, error: unknown): void {

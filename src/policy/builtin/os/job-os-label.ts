@@ -74,7 +74,7 @@ async function mutateJob(job: JsonObject, attributes: Attributes, added: Edit[])
   const choice = await chooseForNew(workload, attributes);
   if (!label && (choice.isSettled || !(isSuspended || isFromTerraform(job))))
     return writeChoice(workload, choice, attributes);
-  return { ...leaveToPods(workload, choice), withdrawn: label && added };
+  return { withdrawn: label && added, ...leaveToPods(workload, choice) };
 }
 
 function leaveToPods(workload: Workload, choice: OsChoice): MutationResult {
@@ -84,7 +84,7 @@ function leaveToPods(workload: Workload, choice: OsChoice): MutationResult {
     : 'it is suspended, and a queue may yet choose its nodes';
   const reason = `${cause}, so its Pods are placed instead; for now, ${choice.os ? `on ${choice.os}` : choice.reason}`;
   const edits = isTerraform || annotationOf(workload.object, PLACEMENT) !== undefined ? [] : [PLACE_PODS];
-  return { ...explain(workload, choice), reason, edits };
+  return { edits, ...explain(workload, choice), reason };
 }
 
 function withoutReturnedLabel({ object, stored }: Update): MutationResult | undefined {

@@ -119,7 +119,7 @@ export async function decideAgain(
     return {};
   const changed = `our choice ${choice.os ? `becomes ${choice.os}` : 'is withdrawn'}, since ${choice.reason}`;
   const reason = choice.os === label.os ? `its placement has changed, and ${choice.os} still fits` : changed;
-  return { ...explain(workload, choice), reason, withdrawn: kept, edits };
+  return { withdrawn: kept, edits, ...explain(workload, choice), reason };
 }
 
 /** Whether an update changes where a template's pods may run, our own edits aside. */
