@@ -1,5 +1,7 @@
 // Asks a real API server and our own CEL about the same expressions, and lists where they differ.
 
+import { activationOf } from '../../src/policy/cel/activation.ts';
+import { newAllowance } from '../../src/policy/cel/budget.ts';
 import { compileExpression, run } from '../../src/policy/cel/program.ts';
 import { ExpressionError } from '../../src/policy/cel/syntax.ts';
 import { BOOL } from '../../src/policy/cel/types.ts';
@@ -35,17 +37,22 @@ async function theirRefusals(cluster: ControlPlane, expressions: string[]) {
   );
 }
 
+/** The one listed difference in wording: this message ends with a type of the server's implementation. */
+function errorAnswer(error: string) {
+  return `error: ${error.replace(/^(invalid qualifier type): .*/, '$1')}`;
+}
+
 function ourAnswer(expression: string, object: object) {
   const { evaluate } = compileExpression(expression, environment, BOOL);
-  const { value, error } = run(evaluate, { inputs: { object } as never, variables: [], reads: undefined });
-  return error === undefined ? String(value === true) : `error: ${error}`;
+  const { value, error } = run(evaluate, activationOf({ object } as never, newAllowance()));
+  return error === undefined ? String(value === true) : errorAnswer(error);
 }
 
 async function theirAnswer(cluster: ControlPlane, object: object) {
   const { status, body } = await cluster.call('POST', `${WIDGETS}?dryRun=All`, { body: object });
   if (status === 201) return 'true';
   const [, error] = /' resulted in error: (.*)$/s.exec(body.message) ?? [];
-  if (error !== undefined) return `error: ${error}`;
+  if (error !== undefined) return errorAnswer(error);
   return body.message.includes('denied request: failed expression') ? 'false' : body.message;
 }
 

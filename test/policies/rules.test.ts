@@ -2,6 +2,8 @@
 
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { activationOf } from '../../src/policy/cel/activation.ts';
+import { newAllowance } from '../../src/policy/cel/budget.ts';
 import { compileExpression, run } from '../../src/policy/cel/program.ts';
 import { declarationsFor } from '../../src/policy/vap/inputs.ts';
 import { COSTLY } from './costly.ts';
@@ -141,6 +143,10 @@ test.each([
     "no keys; failed expression: object.spec.key == ''; read spec.key",
   ],
   [{ expression: "{'a': true}[object.spec.key]" }, "error in expression: {'a': true}[object.spec.key]; read spec.key"],
+  [
+    { expression: 'object.spec[object.spec.key] == 1' },
+    'error in expression: object.spec[object.spec.key] == 1; read spec.key',
+  ],
 ])('the writer sees a value that the record does not keep: %j', async (validation, recorded) => {
   const { refusal, reasons } = await judge(enforced(validation), widget('w', { spec: { key: 'hunter2' } }));
   expect([refusal?.message.includes('hunter2'), reasons]).toEqual([true, [recorded]]);
@@ -149,7 +155,7 @@ test.each([
 describe('an expression is stopped at its budget', () => {
   test.each(COSTLY)('$title', ({ expression, object }) => {
     const { evaluate } = compileExpression(`(${expression}) || true`, { names: declarationsFor(false) });
-    expect(run(evaluate, { inputs: { object } as never, variables: [], reads: undefined }).stopped).toBe(true);
+    expect(run(evaluate, activationOf({ object } as never, newAllowance())).stopped).toBe(true);
   });
 
   test('and failurePolicy decides, even for a stored object', async () => {
@@ -166,11 +172,19 @@ describe('an expression is stopped at its budget', () => {
     ]);
   });
 
+  test('and so is a request that is slow for many policies, which is then refused', async () => {
+    const slow = Array.from({ length: 30 }, (_, index) =>
+      policy(`slow-${index}`, ["object.s.replace('a', object.s) != ''"], { failurePolicy: 'Ignore' }),
+    );
+    const { refusal } = await judge([...slow, ...enforced('true')], widget('w', { s: 'a'.repeat(10_000) }));
+    expect(refusal?.message).toBe(
+      "p: expression 'true' resulted in error: operation cancelled: actual cost limit exceeded",
+    );
+  });
+
   test('as it is when a value is nested too deeply for the stack', () => {
     const deep = () => JSON.parse(`${'['.repeat(50_000)}${']'.repeat(50_000)}`);
     const { evaluate } = compileExpression('object.a != object.b', { names: declarationsFor(false) });
-    expect(
-      run(evaluate, { inputs: { object: { a: deep(), b: deep() } }, variables: [], reads: undefined }).stopped,
-    ).toBe(true);
+    expect(run(evaluate, activationOf({ object: { a: deep(), b: deep() } }, newAllowance())).stopped).toBe(true);
   });
 });

@@ -1,7 +1,6 @@
 // Fields, keys and indexes, with the API server's words for what is missing.
 
 import type { Reads } from './reads.ts';
-import { QUANTITY } from './types.ts';
 import {
   Double,
   type Element,
@@ -63,11 +62,5 @@ export function isPresent(operand: Value, key: Value, reads: Reads | undefined):
 
 export function checkedKey(key: Value): Value {
   if (typeof key !== 'object' || key instanceof Double) return key;
-  const goTypes: Record<string, string> = {
-    null_type: '<nil>',
-    list: '[]interface {}',
-    map: 'map[string]interface {}',
-    [QUANTITY]: 'cel.Quantity',
-  };
-  return fail(`invalid qualifier type: ${goTypes[typeNameOf(key)] ?? typeNameOf(key)}`);
+  return fail(`invalid qualifier type: ${typeNameOf(key)}`);
 }

@@ -1,4 +1,4 @@
-import { spendSteps } from './budget.ts';
+import { type Allowance, spendSteps } from './budget.ts';
 import type { Reads } from './reads.ts';
 import { EvaluationError, type Value } from './values.ts';
 
@@ -10,6 +10,11 @@ export interface Activation {
   variables: (Value | EvaluationError | undefined)[];
   /** When set, reads are noted, and nothing is short-circuited: a later operand may hide a new bad value. */
   reads: Reads | undefined;
+  allowance: Allowance;
+}
+
+export function activationOf(inputs: Activation['inputs'], allowance: Allowance, reads?: Reads): Activation {
+  return { inputs, variables: [], reads, allowance };
 }
 
 /** A compiled expression, or a part of one. Throws an `EvaluationError` or `BudgetExceeded`. */

@@ -11,6 +11,14 @@ const MAX_COST = 1_000_000;
 const MAX_STEPS = 5_000_000;
 const STEPS_PER_MS = 100_000;
 
+/**
+ * The steps that one request has left for all its expressions. Without it, an object that is slow for many policies
+ * could make the API server give up on the webhook, and so admit the object.
+ */
+export interface Allowance {
+  steps: number;
+}
+
 /** Unlike other errors, `||`, `&&` and the macros never absorb it. */
 export class BudgetExceeded extends Error {
   constructor() {
@@ -21,6 +29,16 @@ export class BudgetExceeded extends Error {
 let cost = 0;
 let costLimit = MAX_COST;
 let steps = 0;
+
+/** About a second, of the three for which the API server waits. */
+export function newAllowance(): Allowance {
+  return { steps: 1000 * STEPS_PER_MS };
+}
+
+/** A cost unit takes about three steps. */
+export function chargeTo(allowance: Allowance): void {
+  allowance.steps -= Math.min(steps, MAX_STEPS) + 3 * Math.min(cost, costLimit);
+}
 
 export function resetBudget(): void {
   cost = 0;

@@ -1,8 +1,8 @@
 // Turns a checked expression into nested functions, once, at load.
 
 import { access, accessOptional, isPresent } from './access.ts';
-import { type Activation, attempt, type Evaluator } from './activation.ts';
-import { resetBudget, spendCost, spendSteps } from './budget.ts';
+import { activationOf, attempt, type Evaluator } from './activation.ts';
+import { newAllowance, resetBudget, spendCost, spendSteps } from './budget.ts';
 import { callEvaluator } from './calls.ts';
 import type { Checked } from './check.ts';
 import { checkFormatCall } from './library/format.ts';
@@ -25,7 +25,6 @@ export interface PlanScope {
 const CONVERSIONS = new Set(['int', 'double', 'string', 'bool', 'dyn', 'type', 'timestamp', 'duration']);
 const TAKES_PATTERN = new Set(['matches', '.matches', '.find', '.findAll']);
 const KEY_TYPES = new Set(['dyn', 'string', 'int', 'bool', 'double']);
-const NO_INPUT: Activation = { inputs: {}, variables: [], reads: undefined };
 
 const constants = new WeakMap<Evaluator, Value>();
 
@@ -37,7 +36,7 @@ function constant(value: Value): Evaluator {
 
 function atLoad(evaluate: Evaluator, { offset }: Expr): Value {
   resetBudget();
-  const value = attempt(evaluate, NO_INPUT);
+  const value = attempt(evaluate, activationOf({}, newAllowance()));
   if (value instanceof EvaluationError) throw new ExpressionError(value.message, offset);
   return value;
 }

@@ -1,7 +1,7 @@
 // The way in: compiles expressions against a set of declared names and a policy's variables, and runs them.
 
 import { type Activation, attempt, type Evaluator } from './activation.ts';
-import { BudgetExceeded, costSoFar, resetBudget, spendCost, withOwnCostLimit } from './budget.ts';
+import { BudgetExceeded, chargeTo, costSoFar, resetBudget, spendCost, withOwnCostLimit } from './budget.ts';
 import { check, type Declarations } from './check.ts';
 import { plan } from './plan.ts';
 import { ExpressionError, type ExprOf, parse } from './syntax.ts';
@@ -92,11 +92,14 @@ export interface RunResult {
 export function run(evaluate: Evaluator, activation: Activation): RunResult {
   resetBudget();
   try {
+    if (activation.allowance.steps < 0) throw new BudgetExceeded();
     return { value: evaluate(activation), cost: costSoFar() };
   } catch (error) {
     if (error instanceof EvaluationError) return { error: error.message, cost: costSoFar() };
     // A RangeError comes from a value that is nested too deeply for the stack.
     if (!(error instanceof BudgetExceeded || error instanceof RangeError)) throw error;
     return { error: new BudgetExceeded().message, stopped: true, cost: costSoFar() };
+  } finally {
+    chargeTo(activation.allowance);
   }
 }

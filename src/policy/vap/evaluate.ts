@@ -1,6 +1,6 @@
 // Runs one policy on one write, in the API server's order and with its messages.
 
-import type { Activation } from '../cel/activation.ts';
+import { type Activation, activationOf } from '../cel/activation.ts';
 import { trimSpace } from '../cel/library/strings.ts';
 import { type Program, type RunResult, run } from '../cel/program.ts';
 import type { PolicyPrograms, Validation } from './expressions.ts';
@@ -10,8 +10,6 @@ const VALIDATIONS_BUDGET = 10_000_000;
 const CONDITIONS_BUDGET = 2_500_000;
 const MAX_MESSAGE_BYTES = 5 * 1024;
 const OUT_OF_BUDGET = 'validation failed due to running out of cost budget, no further validation rules will be run';
-
-export type InputValues = Activation['inputs'];
 
 export interface Failure {
   /** What the writer is told. It may quote any value of the object. */
@@ -24,19 +22,15 @@ export interface Failure {
   stopped?: boolean | undefined;
 }
 
-export function activationOf(inputs: InputValues): Activation {
-  return { inputs, variables: [], reads: undefined };
-}
-
 function errorText({ source }: Program, { error }: RunResult): string {
   return `expression '${source}' resulted in error: ${error}`;
 }
 
 /** One condition that is false outweighs the errors of the others. */
-export function meetsConditions({ conditions }: PolicyPrograms, inputs: InputValues): boolean | Failure {
+export function meetsConditions({ conditions }: PolicyPrograms, { inputs, allowance }: Activation): boolean | Failure {
   if (!conditions.length) return true;
   // The server gives matchConditions no namespace.
-  const activation = activationOf({ ...inputs, namespaceObject: null });
+  const activation = activationOf({ ...inputs, namespaceObject: null }, allowance);
   const errors = new Set<string>();
   let cost = 0;
   for (const condition of conditions) {
@@ -61,8 +55,7 @@ function messageOf(validation: Validation, activation: Activation): string {
   return isUsable ? text : fixedMessage(validation);
 }
 
-export function failuresOf({ validations }: PolicyPrograms, inputs: InputValues): Failure[] {
-  const activation = activationOf(inputs);
+export function failuresOf({ validations }: PolicyPrograms, activation: Activation): Failure[] {
   const failures: Failure[] = [];
   let cost = 0;
   for (const validation of validations) {

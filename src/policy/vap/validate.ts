@@ -2,17 +2,20 @@
 
 import { LookupError } from '../../kube/cluster-state.ts';
 import type { JsonObject, Path } from '../../kube/json.ts';
+import type { AdmissionRequest } from '../../kube/review.ts';
+import { type Activation, activationOf } from '../cel/activation.ts';
+import { type Allowance, newAllowance } from '../cel/budget.ts';
 import type { Attributes, Violation } from '../rule.ts';
 import type { Binding } from './bindings.ts';
 import { fieldName } from './documents.ts';
-import { type Failure, failuresOf, fixedMessage, type InputValues, meetsConditions } from './evaluate.ts';
+import { type Failure, failuresOf, fixedMessage, meetsConditions } from './evaluate.ts';
 import type { PolicyPrograms } from './expressions.ts';
 import { namespaceInput, requestInput } from './inputs.ts';
 import { type Matcher, selectsLabels, type Write } from './matching.ts';
 import { trace } from './ratchet.ts';
 
 const MAX_RECORDED_FIELDS = 10;
-const MAX_RECORDED_SOURCE = 500;
+const MAX_RECORDED_LENGTH = 500;
 
 export interface Policy extends PolicyPrograms {
   matcher: Matcher;
@@ -29,15 +32,27 @@ interface Subject extends Write {
   namespaceObject?: JsonObject;
 }
 
+const allowances = new WeakMap<AdmissionRequest, Allowance>();
+
+/** All the policies that judge a request share one. */
+function allowanceOf(request: AdmissionRequest): Allowance {
+  const allowance = allowances.get(request) ?? newAllowance();
+  allowances.set(request, allowance);
+  return allowance;
+}
+
+function shortened(text: string): string {
+  return text.length > MAX_RECORDED_LENGTH ? `${text.slice(0, MAX_RECORDED_LENGTH)}...` : text;
+}
+
 /** What the trail keeps. Unlike a messageExpression or an error, it quotes no value of the object. */
 function recordedText({ validation, isError }: Failure, fields: Path[]): string {
   if (!validation) return 'a matchCondition gave an error, or the policy ran out of its cost budget';
-  const source = validation.program.source.trim().replace(/\s+/g, ' ');
-  const expression = source.length > MAX_RECORDED_SOURCE ? `${source.slice(0, MAX_RECORDED_SOURCE)}...` : source;
+  const expression = shortened(validation.program.source.trim().replace(/\s+/g, ' '));
   const lead = isError || !validation.message ? '' : `${fixedMessage(validation)}; `;
   const names = fields.slice(0, MAX_RECORDED_FIELDS).map(fieldName);
   if (fields.length > names.length) names.push(`${fields.length - names.length} more`);
-  return `${lead}${isError ? 'error in' : 'failed'} expression: ${expression}${names.length ? `; read ${names.join(', ')}` : ''}`;
+  return `${lead}${isError ? 'error in' : 'failed'} expression: ${expression}${names.length ? `; read ${shortened(names.join(', '))}` : ''}`;
 }
 
 function isSelected(matchers: Matcher[], { group, plural, namespaceObject }: Subject, objects: JsonObject[]): boolean {
@@ -46,30 +61,36 @@ function isSelected(matchers: Matcher[], { group, plural, namespaceObject }: Sub
 }
 
 /** A write that brings an object under a policy, by a label for example, has no earlier failure to point to. */
-function coveredStored(policy: Policy, { matcher }: Binding, subject: Subject, inputs: InputValues): boolean {
+function coveredStored(
+  policy: Policy,
+  { matcher }: Binding,
+  subject: Subject,
+  { inputs, allowance }: Activation,
+): boolean {
   const { stored } = subject;
   return (
     !!stored &&
     isSelected([policy.matcher, matcher], subject, [stored]) &&
-    meetsConditions(policy, { ...inputs, object: stored }) === true
+    meetsConditions(policy, activationOf({ ...inputs, object: stored }, allowance)) === true
   );
 }
 
 function violationsWith(policy: Policy, binding: Binding, subject: Subject, params: JsonObject | null): Violation[] {
   const { object, stored, request, namespaceObject } = subject;
-  const inputs: InputValues = {
+  const inputs = {
     object,
     oldObject: stored ?? null,
     params,
     request: policy.usesRequest ? requestInput(request) : null,
     namespaceObject: policy.usesNamespace && namespaceObject ? namespaceInput(namespaceObject) : null,
   };
-  const applies = meetsConditions(policy, inputs);
+  const activation = activationOf(inputs, allowanceOf(request));
+  const applies = meetsConditions(policy, activation);
   if (!applies) return [];
-  return (applies === true ? failuresOf(policy, inputs) : [applies]).flatMap((failure): Violation[] => {
+  return (applies === true ? failuresOf(policy, activation) : [applies]).flatMap((failure): Violation[] => {
     if (failure.isError && policy.ignoresErrors) return [];
-    const { fields, isUnchanged } = trace(policy, failure, inputs);
-    if (isUnchanged && coveredStored(policy, binding, subject, inputs)) return [];
+    const { fields, isUnchanged } = trace(policy, failure, activation);
+    if (isUnchanged && coveredStored(policy, binding, subject, activation)) return [];
     const reason = failure.isError ? 'Invalid' : failure.validation?.reason;
     const recorded = recordedText(failure, fields);
     return [

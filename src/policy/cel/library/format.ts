@@ -57,11 +57,16 @@ function memberText(value: Value): string {
   return value instanceof Duration ? `duration("${formatTime(value)}")` : plainText(value);
 }
 
+function keyText(key: Value): string {
+  if (typeof key !== 'object') return memberText(key);
+  return fail(`error during formatting: no formatting function for map key of type ${typeNameOf(key)}`);
+}
+
 function plainText(value: Value): string {
   spendSteps(50);
   if (isList(value)) return `[${value.map((item) => memberText(fromElement(item))).join(', ')}]`;
   if (isMap(value)) {
-    const pairs = keysOf(value).map((key) => [memberText(key), memberText(lookUp(value, key) as Value)] as const);
+    const pairs = keysOf(value).map((key) => [keyText(key), memberText(lookUp(value, key) as Value)] as const);
     return `{${pairs
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map((pair) => pair.join(':'))
