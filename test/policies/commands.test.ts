@@ -101,7 +101,7 @@ test('serve follows a ConfigMap volume, and a bad policy leaves the last good se
     const { response } = (
       await server.post('/validate', review(backup, { oldObject: { ...backup, status: {} }, subResource: 'status' }))
     ).body;
-    return [response.status?.message, line.cause, /usher_settings_valid (\d)/.exec(await server.metrics())[1]];
+    return [response.status?.message, line.cause, /^usher_settings_valid (\d)/m.exec(await server.metrics())[1]];
   }
   try {
     const text = readFileSync(POLICY, 'utf8');
