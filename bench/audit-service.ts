@@ -1,6 +1,7 @@
 // The audit service on a store that is already large: how fast it takes records, and how fast it answers.
 
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { RECORDS_PATH } from '../src/audit/service/names.ts';
 import { filterOf } from '../src/audit/ui/query.ts';
 import { jsonLines, START, sampleTrail } from '../test/audit/sample-trail.ts';
@@ -13,7 +14,7 @@ const REPLICAS = 2;
 
 function bodiesOf(count: number): string[] {
   const records = [...sampleTrail(count, { days: 1, namespaces: 200, start: START + 30 * 86_400_000 })];
-  for (const record of records) record.instance += '-later';
+  for (const record of records) Object.assign(record, { id: randomUUID(), instance: `${record.instance}-later` });
   return Array.from({ length: Math.ceil(records.length / RECORDS_PER_POST) }, (_, index) =>
     jsonLines(records.slice(index * RECORDS_PER_POST, (index + 1) * RECORDS_PER_POST)),
   );

@@ -9,6 +9,7 @@ import { createServiceMetrics, reportStore } from '../audit/service/metrics.ts';
 import { AUDIT_SERVICE } from '../audit/service/names.ts';
 import { readerBeside } from '../audit/service/reader.ts';
 import { unblockTerminal } from '../audit/sinks/terminal.ts';
+import { keepHeapSmall } from '../audit/store/small-heap.ts';
 import type { WriterOptions } from '../audit/store/writer.ts';
 import { startWriter } from '../audit/store/writer-thread.ts';
 import { CA_LIFETIME_MS, issueServingPair } from '../pki/issue.ts';
@@ -32,6 +33,7 @@ export interface AuditServiceOptions extends WriterOptions {
 export async function startAuditService(options: AuditServiceOptions): Promise<() => Promise<void>> {
   const { location, retentionMs, exchange, log } = options;
   unblockTerminal(process.stderr);
+  keepHeapSmall();
   const writer = startWriter({ location, retentionMs, log });
   const registry = new Registry();
   reportStore(registry, writer.status);

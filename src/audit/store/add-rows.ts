@@ -6,12 +6,14 @@ import { sql } from 'kysely';
 import { type AuditEntry, isCall } from '../query/entry.ts';
 import { facetOf, objectName } from '../query/facet.ts';
 import type { Database, Db } from './database.ts';
-import { insertNew, slices } from './insert.ts';
+import { insertNew, insertValues, slices } from './insert.ts';
 import { asKey, EVENT_FACET, SEAL_FACET } from './schema.ts';
 import { NOTHING_STORED, type Stored, sumStored } from './stored.ts';
 
 /** PostgreSQL's classes for bad data, a broken constraint and a limit, and SQLite's codes for the same. */
 const DATA_FAULT = /^(22|23|54|SQLITE_CONSTRAINT|SQLITE_TOOBIG)/;
+
+const COLUMNS = ['id', 'time', 'instance', 'seq', 'facet', 'name', 'record', 'rewritten'];
 
 /** All that is stored of a record. It is much smaller in memory than the parsed record. */
 export interface RecordRow {
@@ -95,28 +97,15 @@ async function compareWithStored(db: Db, { itemsOf, has }: Database, rows: reado
 }
 
 async function insertRows(db: Db, database: Database, rows: readonly RecordRow[]): Promise<Stored> {
+  // Tells an idle server whether it may write.
+  if (!rows.length) await sql`insert into usher_records (id) select id from usher_records where 1 = 0`.execute(db);
   const ids = await facetIds(db, database, rows);
-  const marksRewritten = database.has('rewritten');
+  const columns = database.has('rewritten') ? COLUMNS : COLUMNS.slice(0, -1);
+  const valuesOf = ({ id, time, instance, seq, facet, name, text, rewritten }: RecordRow): unknown[] =>
+    [id, time, instance, seq, ids.get(facet) ?? facet, name, text, Number(rewritten)].slice(0, columns.length);
   let stored = NOTHING_STORED;
-  // With no rows it still runs once, which tells an idle server whether it may write.
-  for (const slice of rows.length ? slices(rows) : [[]]) {
-    const items = slice.map((row) => [
-      row.id,
-      row.time,
-      row.instance,
-      row.seq,
-      ids.get(row.facet) ?? row.facet,
-      row.name,
-      row.text,
-      Number(row.rewritten),
-    ]);
-    const { numAffectedRows } = await sql`
-      insert into usher_records (id, time, instance, seq, facet, name, record ${sql.raw(marksRewritten ? ', rewritten' : '')})
-      select value ->> 0, cast(value ->> 1 as bigint), value ->> 2, cast(value ->> 3 as bigint),
-        cast(value ->> 4 as integer), value ->> 5, value ->> 6
-        ${sql.raw(marksRewritten ? ', cast(value ->> 7 as integer)' : '')}
-      from ${database.itemsOf(items)} where true on conflict do nothing`.execute(db);
-    const added = Number(numAffectedRows);
+  for (const slice of slices(rows)) {
+    const added = await insertValues(db, database, { table: 'usher_records', columns, rows: slice.map(valuesOf) });
     const conflicts = added < slice.length ? await compareWithStored(db, database, slice) : [];
     stored = sumStored(stored, {
       ...NOTHING_STORED,

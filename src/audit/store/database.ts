@@ -6,9 +6,8 @@ import { ADDITIONS, type Addition, MIGRATIONS, type Tables } from './schema.ts';
 
 export type Db = Kysely<Tables>;
 
-export interface Database {
+export interface Database extends Pick<SqlEngine, 'itemsOf' | 'placeholder'> {
   db: Db;
-  itemsOf: SqlEngine['itemsOf'];
   /** Whether the store has this addition to the schema. A reader alters nothing, so an older store may not. */
   has(addition: Addition): boolean;
   /** Why a server could not make the additions. It stores records regardless. */
@@ -115,6 +114,7 @@ export async function openDatabase(location: StoreLocation, purpose: Purpose): P
     return {
       db,
       itemsOf: engine.itemsOf,
+      placeholder: engine.placeholder,
       ...(await prepare(db, engine, purpose)),
       write: (work) =>
         transact(db, engine, async (connection) => {

@@ -11,6 +11,8 @@ export interface SqlEngine {
   beginWriting: string[];
   /** A query that returns a row if the table exists. */
   findTable(name: string): RawBuilder<unknown>;
+  /** How a statement names its parameter at this position, from 1. */
+  placeholder(position: number): string;
   /** A table with the array's items in its column `value`. With it, one statement serves any number of rows. */
   itemsOf(items: readonly unknown[]): RawBuilder<unknown>;
 }
@@ -24,6 +26,7 @@ export const SQL_ENGINES: Readonly<Record<'sqlite' | 'postgres', SqlEngine>> = {
     connect: async (path, purpose) => (await import('./sqlite.ts')).connectSqlite(path, purpose),
     beginWriting: ['begin immediate'],
     findTable: (name) => sql`select 1 from sqlite_master where name = ${name}`,
+    placeholder: () => '?',
     itemsOf: (items) => sql`json_each(${JSON.stringify(items)})`,
   },
   postgres: {
@@ -36,6 +39,7 @@ export const SQL_ENGINES: Readonly<Record<'sqlite' | 'postgres', SqlEngine>> = {
       `select pg_advisory_xact_lock(${WRITE_LOCK})`,
     ],
     findTable: (name) => sql`select 1 from pg_class where relname = ${name} and pg_table_is_visible(oid)`,
+    placeholder: (position) => `$${position}`,
     itemsOf: (items) => sql`jsonb_array_elements(cast(${JSON.stringify(items)} as jsonb))`,
   },
 };

@@ -1,13 +1,16 @@
-import type { InsertObject } from 'kysely';
-import type { Db } from './database.ts';
+import { CompiledQuery, type InsertObject } from 'kysely';
+import type { Database, Db } from './database.ts';
 import type { Tables } from './schema.ts';
 
 /** Keeps a statement well within both databases' limits on parameters. */
-const ROWS_PER_STATEMENT = 500;
+const ROWS_PER_STATEMENT = 512;
 
+/** Each slice's length is a power of two, so that a few prepared statements serve any number of rows. */
 export function* slices<T>(all: readonly T[]): Generator<T[]> {
-  for (let start = 0; start < all.length; start += ROWS_PER_STATEMENT)
-    yield all.slice(start, start + ROWS_PER_STATEMENT);
+  for (let [start, size] = [0, ROWS_PER_STATEMENT]; start < all.length; start += size) {
+    while (start + size > all.length) size /= 2;
+    yield all.slice(start, start + size);
+  }
 }
 
 /** Returns the number of rows that were new. */
@@ -23,4 +26,16 @@ export async function insertNew<Table extends keyof Tables>(
     added += Number(result.numInsertedOrUpdatedRows ?? 0);
   }
   return added;
+}
+
+/** Like `insertNew`, for one slice. It bypasses the query builder, which is slow with thousands of values. */
+export async function insertValues(
+  db: Db,
+  { placeholder }: Database,
+  { table, columns, rows }: { table: keyof Tables; columns: readonly string[]; rows: readonly unknown[][] },
+): Promise<number> {
+  let count = 0;
+  const values = rows.map(() => `(${columns.map(() => placeholder(++count))})`);
+  const text = `insert into ${table} (${columns}) values ${values} on conflict do nothing`;
+  return Number((await db.executeQuery(CompiledQuery.raw(text, rows.flat()))).numAffectedRows);
 }

@@ -7,7 +7,7 @@ import { type Dialect, SqliteDialect, type SqliteStatement } from 'kysely';
 import type { Purpose } from './location.ts';
 
 const CACHE_KIB: Record<Purpose, number> = { read: 16_000, import: 24_000, serve: 8000 };
-const MAX_STATEMENTS = 32;
+const MAX_STATEMENTS = 64;
 
 /** When two processes switch a new file to WAL at once, SQLite ignores the busy timeout and fails one. It retries. */
 async function enterWalMode(database: { exec(sql: string): unknown }, attempts = 10): Promise<void> {

@@ -4,6 +4,7 @@ import type { Logs } from '../../audit/read/log.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
 import { createLoader, type Loaded } from '../../audit/store/load.ts';
 import { parseLocation, TEMPORARY } from '../../audit/store/location.ts';
+import { keepHeapSmall } from '../../audit/store/small-heap.ts';
 import { type StoreSource, storeSource } from '../../audit/store/store-source.ts';
 import type { Stored } from '../../audit/store/stored.ts';
 import { addApiPeriod } from '../../audit/store/write.ts';
@@ -69,6 +70,7 @@ function reportUnstored({ conflicts, firstConflicts, refused, refusal }: Stored)
 }
 
 export async function importLogs(flags: SourceFlags): Promise<void> {
+  keepHeapSmall();
   const store = flags.store ?? process.env.USHER_AUDIT_STORE;
   if (!store) throw new Error('name the store to import into, with --store or USHER_AUDIT_STORE');
   const location = parseLocation(store, process.env);
