@@ -29,7 +29,7 @@ export function startWriter({ log, ...workerData }: WriterThreadOptions): Writer
   function start(): Worker {
     return new Worker(WORKER_FILE, {
       workerData,
-      resourceLimits: { maxYoungGenerationSizeMb: 8, maxOldGenerationSizeMb: 256 },
+      resourceLimits: { maxYoungGenerationSizeMb: 4, maxOldGenerationSizeMb: 256 },
     })
       .on('message', (message: WorkerMessage) => {
         if ('reply' in message) awaited.shift()?.(message.reply);
