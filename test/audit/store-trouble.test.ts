@@ -11,8 +11,8 @@ import { storeSource } from '../../src/audit/store/store-source.ts';
 import { addRecords } from '../../src/audit/store/write.ts';
 import { createWriter, type StoreStatus } from '../../src/audit/store/writer.ts';
 import { issueServingPair } from '../../src/pki/issue.ts';
-import { scratch } from '../harness/paths.ts';
-import { start, until } from '../harness/processes.ts';
+import { scratch, USHER } from '../harness/paths.ts';
+import { run, start, until } from '../harness/processes.ts';
 import { available } from '../harness/programs.ts';
 import { loopbackPair } from '../harness/serving-pair.ts';
 import { hasPostgres, query, usePostgres } from './postgres.ts';
@@ -195,6 +195,10 @@ test.skipIf(!canMount)('a full volume is reported and leaks nothing, and retenti
   expect(answer.body.message).toMatch(/is full/);
   expect(await first.metric('usher_audit_volume_available_bytes')).toBeLessThan(0.05 * 12 * 2 ** 20);
   expect(await first.metric('usher_audit_store_up')).toBe(0);
+
+  const importing = [...under.slice(1), process.execPath, USHER, 'audit', 'import', '--store', join(dir, 'audit.db')];
+  const more = () => run('nsenter', [...importing, '--file', '-'], { input: jsonLines(old()) });
+  await expect.poll(async () => (await more()).stderr).toContain('its volume is full');
 
   // Something else takes the last bytes, and the service starts with none.
   await first.stop('SIGKILL');

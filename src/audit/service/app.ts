@@ -77,7 +77,7 @@ export function createServiceApp({ keys, label, writer, reader, metrics }: Servi
     if (!method) return refuse(response, 404, 'the audit service does not know this query; upgrade it');
     response.type('application/x-ndjson').setTimeout(STALLED_MS).flushHeaders();
     const heartbeat = setInterval(
-      () => response.writable && !response.writableNeedDrain && response.write('\n'),
+      () => !response.writableEnded && !response.writableNeedDrain && response.write('\n'),
       HEARTBEAT_MS,
     );
     const lines = Readable.from(

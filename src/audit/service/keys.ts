@@ -71,6 +71,6 @@ export function keysInFolder(dir: string): KeyExchange {
         if ((await read(name).catch(() => '')) !== text) await writeFile(join(dir, name), text, { mode: 0o600 });
       }
     },
-    forWriting: async () => ({ write: await read('write-key'), ca: await read('ca.crt') }),
+    forWriting: async () => ({ write: (await read('write-key')).trim(), ca: await read('ca.crt') }),
   };
 }

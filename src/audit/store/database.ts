@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Kysely, type KyselyPlugin, sql } from 'kysely';
 import { SQL_ENGINES, type SqlEngine } from './dialects.ts';
-import { describeFailure, type Purpose, StoreError, type StoreLocation } from './location.ts';
+import { describeFailure, type Purpose, StoreError, type StoreLocation, TEMPORARY } from './location.ts';
 import { ADDITIONS, type Addition, MIGRATIONS, type Tables } from './schema.ts';
+import { requireRoom, settleVolume } from './volume.ts';
 
 export type Db = Kysely<Tables>;
 
@@ -107,6 +108,7 @@ async function prepare(
 
 export async function openDatabase(location: StoreLocation, purpose: Purpose): Promise<Database> {
   const engine = SQL_ENGINES[location.dialect];
+  const importsToFile = purpose === 'import' && location.dialect === 'sqlite' && location !== TEMPORARY;
   let opened: Db | undefined;
   try {
     const db = new Kysely<Tables>({ dialect: await engine.connect(location.address, purpose), plugins: [TAKE_TURNS] });
@@ -116,12 +118,15 @@ export async function openDatabase(location: StoreLocation, purpose: Purpose): P
       itemsOf: engine.itemsOf,
       placeholder: engine.placeholder,
       ...(await prepare(db, engine, purpose)),
-      write: (work) =>
-        transact(db, engine, async (connection) => {
+      async write(work) {
+        // A server keeps the reserve itself, since its retention must be able to use it.
+        if (importsToFile) requireRoom(await settleVolume(db, location.address), 0);
+        return transact(db, engine, async (connection) => {
           // In a rolling upgrade, a newer replica may have migrated the store since it was opened.
           await recordedVersion(connection);
           return work(connection);
-        }),
+        });
+      },
       close: () => db.destroy(),
     };
   } catch (error) {

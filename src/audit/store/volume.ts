@@ -2,8 +2,8 @@
 
 import { rmSync, statfsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { sql } from 'kysely';
-import type { Db } from './database.ts';
+import { type Kysely, sql } from 'kysely';
+import type { Tables } from './schema.ts';
 
 /** SQLite needs room even to delete. New records leave this much free, or a tenth of a small volume. */
 const RESERVE_BYTES = 64 * 1024 * 1024;
@@ -15,7 +15,7 @@ export interface Volume {
 }
 
 /** Call it between transactions. Returns undefined on a file system that does not tell its size. */
-export async function settleVolume(db: Db, path: string): Promise<Volume | undefined> {
+export async function settleVolume(db: Kysely<Tables>, path: string): Promise<Volume | undefined> {
   const { blocks, bavail, bsize } = statfsSync(dirname(path));
   if (!blocks) return undefined;
   // After a checkpoint, SQLite reuses the `-wal` file's space. So small deletions work even with no byte free.
@@ -25,6 +25,11 @@ export async function settleVolume(db: Db, path: string): Promise<Volume | undef
   const sizeBytes = blocks * bsize;
   const unreserved = Math.max(0, bavail * bsize - Math.min(RESERVE_BYTES, sizeBytes / 10));
   return { sizeBytes, availableBytes: unreserved + (rows[0]?.bytes ?? 0) };
+}
+
+export function requireRoom(volume: Volume | undefined, bytes: number): void {
+  if (volume && volume.availableBytes <= bytes)
+    throw new Error('its volume is full; enlarge it, or set a shorter retention');
 }
 
 function inodeOf(path: string): number | undefined {

@@ -23,7 +23,7 @@ export interface WriterThread extends StoreWriter {
 
 export function startWriter({ log, ...workerData }: WriterThreadOptions): WriterThread {
   const awaited: ((reply: WorkerReply) => void)[] = [];
-  let status: StoreStatus = { trouble: 'it has not been opened yet', openings: 0 };
+  let status: StoreStatus = { trouble: `${workerData.location.label}: it is being opened`, openings: 0 };
   let worker: Worker | undefined = start();
 
   function start(): Worker {
@@ -38,7 +38,7 @@ export function startWriter({ log, ...workerData }: WriterThreadOptions): Writer
       })
       .on('error', ({ message: failure }) => {
         log.error({ cause: failure }, "the audit store's thread ended; the next records start another");
-        [worker, status] = [undefined, { trouble: failure, openings: 0 }];
+        [worker, status] = [undefined, { trouble: `${workerData.location.label}: ${failure}`, openings: 0 }];
         for (const reply of awaited.splice(0)) reply({ failure });
       });
   }

@@ -7,7 +7,7 @@ import { type Database, openDatabase } from './database.ts';
 import { describeFailure, type StoreLocation } from './location.ts';
 import { type Notify, startRetention } from './retention-loop.ts';
 import { NOTHING_STORED, type Stored, sumStored } from './stored.ts';
-import { type OpenFiles, openFiles, settleVolume, type Volume } from './volume.ts';
+import { type OpenFiles, openFiles, requireRoom, settleVolume, type Volume } from './volume.ts';
 
 const PROBE_MS = 10_000;
 /** With its indexes, a record takes less than this many bytes for each of its characters. */
@@ -115,9 +115,7 @@ export function createWriter(
   async function store(rows: readonly RecordRow[], characters: number): Promise<Stored> {
     const database = await connect();
     await measure();
-    if (status.volume && status.volume.availableBytes <= characters * BYTES_PER_CHARACTER) {
-      throw new Error('its volume is full; enlarge it, or set a shorter retention');
-    }
+    requireRoom(status.volume, characters * BYTES_PER_CHARACTER);
     const stored = await addRows(database, rows);
     return open?.files?.areReplaced() ? store(rows, characters) : stored;
   }

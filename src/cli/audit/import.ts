@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { counted, numeral } from '../../audit/query/format.ts';
 import type { Logs } from '../../audit/read/log.ts';
 import { type Database, openDatabase } from '../../audit/store/database.ts';
@@ -18,8 +17,7 @@ import { openStore } from './source.ts';
 const PLAIN_PROGRESS_MS = 10_000;
 
 export async function load({ present, readings }: Logs, database: Database): Promise<Loaded> {
-  // By default V8 lets the heap grow to four times what is in use, and each batch of rows soon becomes garbage.
-  setFlagsFromString('--heap-growing-percent=20');
+  keepHeapSmall();
   const loader = createLoader(database);
   const progress = progressLine();
   let remarkedAt = Date.now();
@@ -70,7 +68,6 @@ function reportUnstored({ conflicts, firstConflicts, refused, refusal }: Stored)
 }
 
 export async function importLogs(flags: SourceFlags): Promise<void> {
-  keepHeapSmall();
   const store = flags.store ?? process.env.USHER_AUDIT_STORE;
   if (!store) throw new Error('name the store to import into, with --store or USHER_AUDIT_STORE');
   const location = parseLocation(store, process.env);
