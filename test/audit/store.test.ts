@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { parseLocation } from '../../src/audit/store/location.ts';
 import { storeSource } from '../../src/audit/store/store-source.ts';
 import { addRecords } from '../../src/audit/store/write.ts';
-import { recordPage } from '../../src/audit/ui/answers.ts';
+import { recordPage } from '../../src/audit/ui/record-page.ts';
 import { retentionOption } from '../../src/cli/audit/retention-option.ts';
 import { scratch } from '../harness/paths.ts';
 import { usher } from '../harness/usher.ts';
