@@ -103,6 +103,7 @@ function hasStatus({ status }: JsonObject): boolean {
   return isObject(status) ? Object.keys(status).length > 0 : status !== undefined && status !== null;
 }
 
+/** A write that is yet to be judged. */
 type Asked = Omit<Result, 'calls' | 'notes'>;
 
 /** With the object as it would be stored, unless the write is refused. */

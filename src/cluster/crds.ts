@@ -55,7 +55,7 @@ export async function waitForCrds(api: Api, names: readonly string[], wanted: Cr
   }
 }
 
-/** The hash is of the spec as stored, since the API server fills in defaults. Gives whether the spec is new. */
+/** The hash is of the spec as stored, since the API server fills in defaults. Returns true if the spec is new. */
 async function stamp(api: Api, name: string): Promise<boolean> {
   const stored = await api.call('GET', crdPath(name));
   if (annotationOf(stored, SPEC_HASH) === specHash(stored)) return false;

@@ -43,7 +43,7 @@ export async function webhookPods(api: Api, namespace: string): Promise<WebhookP
   return pods;
 }
 
-/** Each log holds a connection for as long as it is read, so it gets a client of its own rather than wait for one. */
+/** Each log has a client of its own, so that it can be followed after the one that listed the pods is closed. */
 export async function* podLog(connect: () => Api, pod: WebhookPod, options: LogOptions): AsyncGenerator<Buffer> {
   const given = Object.entries(options).filter(([, value]) => value);
   const query = { container: CONTAINER, ...Object.fromEntries(given.map(([key, value]) => [key, `${value}`])) };

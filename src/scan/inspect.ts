@@ -21,6 +21,12 @@ export interface Inspector {
   cluster: ClusterState;
 }
 
+export interface Inspection {
+  findings: ScanFinding[];
+  /** False for an object that has ended, or when a rule needed one that the caller may not read. */
+  complete: boolean;
+}
+
 const FAILING: readonly Outcome[] = ['denied', 'mutated', 'error'];
 const DEFAULT_REMEDY = 'Correct the object, or delete it and create it again.';
 const RECREATE_REMEDY = 'What the webhook once added no longer fits. If the object does not work, create it again.';
@@ -81,12 +87,7 @@ function findingsIn(decision: Decision, stored: JsonObject, { rules }: PolicySet
   return [...undone.map(secondThought), ...others];
 }
 
-/** `complete` is false for an object that has ended, or when a rule needed one that the caller may not read. */
-export async function inspect(
-  stored: JsonObject,
-  resource: Resource,
-  inspector: Inspector,
-): Promise<{ findings: ScanFinding[]; complete: boolean }> {
+export async function inspect(stored: JsonObject, resource: Resource, inspector: Inspector): Promise<Inspection> {
   const { policies, cluster } = inspector;
   const webhook = webhookFor(policies, cluster);
   const { status, ...object } = unbound(stored);

@@ -4,7 +4,7 @@ import { type Api, hasStatus, type Query, resourcePath } from '../cluster/api.ts
 import { at, type JsonObject, textAt } from '../kube/json.ts';
 import { apiVersionOf, POD, type Resource, resourceName, resourceOf } from '../kube/kinds.ts';
 import { controllerOf, isBeingDeleted, namespaceOf, uidOf } from '../kube/metadata.ts';
-import { type Inspector, inspect } from './inspect.ts';
+import { type Inspection, type Inspector, inspect } from './inspect.ts';
 import { addFinding, namespaceReportOf, type ScanReport, type Unread } from './report.ts';
 import { type AddedLabel, addedLabel, refusal, unschedulable } from './stranded.ts';
 import { type ScanTarget, scanTargets, servedResource } from './targets.ts';
@@ -14,6 +14,8 @@ export { findingsOf } from './report.ts';
 
 /** Memory peaks at several times the size of a page. */
 const PAGE_SIZE = '250';
+/** Objects that are inspected together, so that their controllers and owners are read side by side. */
+const BATCH_SIZE = 25;
 const EVENT = resourceOf('v1', 'Event');
 
 export interface ScanOptions extends Inspector {
@@ -31,37 +33,52 @@ interface Walk extends ScanOptions {
 }
 
 /** The API server leaves the kind out of a list's items. */
-async function* objectsOf(resource: Resource, query: Query, walk: Walk): AsyncGenerator<JsonObject> {
+async function* batchesOf(resource: Resource, query: Query, walk: Walk): AsyncGenerator<JsonObject[]> {
   const path = resourcePath(resource, { namespace: walk.namespace });
+  const kind = { apiVersion: apiVersionOf(resource), kind: resource.kind };
   for await (const { items } of walk.api.pages(path, { limit: PAGE_SIZE, ...query })) {
-    for (const item of items) yield { ...item, apiVersion: apiVersionOf(resource), kind: resource.kind };
+    for (let first = 0; first < items.length; first += BATCH_SIZE) {
+      yield items.slice(first, first + BATCH_SIZE).map((item) => ({ ...item, ...kind }));
+    }
   }
 }
 
-async function visit(object: JsonObject, resource: Resource, walk: Walk): Promise<void> {
-  const { policies, webhookNamespace, report } = walk;
+async function* objectsOf(resource: Resource, query: Query, walk: Walk): AsyncGenerator<JsonObject> {
+  for await (const batch of batchesOf(resource, query, walk)) yield* batch;
+}
+
+function isLeftOut(object: JsonObject, { policies, webhookNamespace }: Walk): boolean {
   const namespace = namespaceOf(object);
-  const part = namespaceReportOf(report, namespace);
-  if (namespace === webhookNamespace || isBeingDeleted(object) || policies.exemption(namespace, undefined)) {
+  return namespace === webhookNamespace || isBeingDeleted(object) || !!policies.exemption(namespace, undefined);
+}
+
+/** `inspection` is undefined for an object that is left out. */
+function record(object: JsonObject, inspection: Inspection | undefined, walk: Walk): void {
+  const { policies, report } = walk;
+  const part = namespaceReportOf(report, namespaceOf(object));
+  if (!inspection) {
     part.skipped++;
     return;
   }
-  const { findings, complete } = await inspect(object, resource, walk);
+  const { findings, complete } = inspection;
   for (const finding of findings) addFinding(report, object, finding);
   if (!findings.length) part[complete ? 'passed' : 'skipped']++;
 
   const isSettled = isFinished(object) || at(object, ['spec', 'nodeName']) || at(object, ['spec', 'suspend']);
   const label = isSettled ? undefined : addedLabel(object, policies);
   const hasPods = at(object, ['status', 'active']) || at(object, ['status', 'currentNumberScheduled']);
-  if (label) walk.labelled.set(uidOf(object), { label, lacksPods: resource.kind !== POD.kind && !hasPods });
+  if (label) walk.labelled.set(uidOf(object), { label, lacksPods: object.kind !== POD.kind && !hasPods });
 }
 
 async function walkResource(resource: Resource, labelSelector: string | undefined, walk: Walk): Promise<void> {
   const { namespace, report } = walk;
   let count = 0;
-  for await (const object of objectsOf(resource, labelSelector ? { labelSelector } : {}, walk)) {
-    await visit(object, resource, walk);
-    count++;
+  for await (const batch of batchesOf(resource, labelSelector ? { labelSelector } : {}, walk)) {
+    const inspections = await Promise.all(
+      batch.map((each) => (isLeftOut(each, walk) ? undefined : inspect(each, resource, walk))),
+    );
+    for (const [index, object] of batch.entries()) record(object, inspections[index], walk);
+    count += batch.length;
     walk.onProgress?.(`Scanning ${resource.plural}: ${count}`);
   }
   report.scanned[resource.kind] = count;
