@@ -28,6 +28,7 @@ const wouldLabel = {
   mode: 'audit',
   outcome: 'would-mutate',
   reason: 'no labels',
+  override: { index: 2, reason: 'rolling out' },
 } as const;
 const denial = { rule: 'nodegroup-status', mode: 'enforce', outcome: 'denied', reason: 'too many' } as const;
 
@@ -147,6 +148,8 @@ describe.skipIf(!hasBrowser)('the page', () => {
         expect(await contentText(page)).not.toMatch(/\bmutated|no OS chosen/);
         expect(await page.locator('.plot .would-mutate').count()).toBe(1);
       }
+      await click(page, 'both');
+      await page.getByRole('dialog').getByText('overrides[2] in the settings: rolling out').waitFor();
     });
 
     test('never answers a mistyped or idle filter with good news', async () => {

@@ -8,6 +8,7 @@ import { sql } from 'kysely';
 import type { Page } from 'playwright-core';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import type { AuditRecord } from '../../src/audit/record.ts';
+import { storeSource } from '../../src/audit/store/store-source.ts';
 import { addRecords } from '../../src/audit/store/write.ts';
 import { createAccess } from '../../src/audit/ui/access.ts';
 import { createUiApp } from '../../src/audit/ui/app.ts';
@@ -139,7 +140,13 @@ describe.skipIf(!hasBrowser)('the page', () => {
       lines.map((text) => ({ text, record: JSON.parse(text) })),
     );
     const page = await openPage((await serveUi(...flags, '--view', 'view=completeness')).link);
-    expect(await answerOf(page)).toMatch(/^Yes/);
+    expect(await answerOf(page)).toMatch(/^Yes.* from 2026-03-02 00:00:00 UTC to /);
+
+    const source = storeSource(database);
+    const position = await source.lastPosition();
+    const seal = lines.map((text) => JSON.parse(text)).find((record) => record.event === 'seal');
+    await addRecords(database, entriesOf([{ ...seal, id: call(1).id, instance: 'idle/1' }]));
+    expect(await source.lastPosition(), 'a seal alone is no news').toBe(position);
 
     const { id } = JSON.parse(lines[3] ?? '');
     await sql`update usher_records set record = replace(record, 'alice', 'bob') where id = ${id}`.execute(database.db);

@@ -101,7 +101,12 @@ function apiServerCards(found: Reconciliation | null, { filter }: OverviewAnswer
   }
   const none = `None in the API server's log, which runs from ${period}.`;
   return [
-    listing('Writes that bypassed the webhook', none, found.bypassed, requestLine),
+    listing(
+      'Writes that bypassed the webhook',
+      `${none} Kubernetes 1.21 does not log them.`,
+      found.bypassed,
+      requestLine,
+    ),
     listing('Requests whose record is missing', none, found.unrecorded, requestLine),
     listing('Records that no request accounts for', none, found.unaccounted, unaccountedLine),
   ];

@@ -1,4 +1,5 @@
 import type { Change, Finding } from '../../admission/decision.ts';
+import type { OverrideRef } from '../../policy/overrides.ts';
 import { isCall } from '../query/entry.ts';
 import { callFacts, objectText } from '../query/format.ts';
 import type { ShownEntry } from '../ui/record-page.ts';
@@ -21,13 +22,21 @@ function diff({ path, before, after }: Change): HTMLElement {
   );
 }
 
-function finding({ rule, mode, outcome, reason, proposed = [] }: Finding, changes: readonly Change[]): HTMLElement {
+function overrideText({ index, reason, until }: OverrideRef): string {
+  return `The mode comes from overrides[${index}] in the settings${until ? `, until ${until}` : ''}${reason ? `: ${reason}` : '.'}`;
+}
+
+function finding(
+  { rule, mode, outcome, reason, override, proposed = [] }: Finding,
+  changes: readonly Change[],
+): HTMLElement {
   const made = outcome === 'mutated' ? changes.filter((change) => change.rule === rule) : [];
   return h(
     'section',
     { class: 'finding' },
     h('h3', {}, `${rule} `, badge(outcome), mode !== 'enforce' && h('small', {}, ` in ${mode} mode`)),
     h('p', {}, reason),
+    override && h('p', {}, h('small', {}, overrideText(override))),
     proposed.length > 0 && h('p', {}, h('small', {}, 'Enforced, this rule would have made this change:')),
     ...[...made, ...proposed].map(diff),
   );

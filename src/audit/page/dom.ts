@@ -71,3 +71,12 @@ export function readablePath(pointer: string): string {
   });
   return parts.join('').replace(/^\./, '') || pointer || '(the whole object)';
 }
+
+/** Writes the times in a sentence that the page shares with the terminal as the rest of the page does. */
+export function withReadableTimes(sentence: string): Child[] {
+  return sentence
+    .split(/(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)/)
+    .map((part, index) =>
+      index % 2 ? h('time', { datetime: part }, `${part.slice(0, -1).replace('T', ' ')} UTC`) : part,
+    );
+}

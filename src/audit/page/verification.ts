@@ -2,7 +2,7 @@
 
 import { counted, numeral } from '../query/format.ts';
 import type { TrailFinding, TrailFindingState, Verification } from '../seal/verification.ts';
-import { type Child, fill, h } from './dom.ts';
+import { type Child, fill, h, withReadableTimes } from './dom.ts';
 import { periodLink, recordLink } from './links.ts';
 import { ask } from './server.ts';
 
@@ -20,14 +20,14 @@ function findingLine({ state, message, recordId, from, to }: TrailFinding): HTML
     (from || to) && periodLink(from, to, 'See the period'),
   ];
   const badge = h('span', { class: `badge ${state}` }, STATES[state]);
-  return h('li', {}, badge, ` ${message}`, ...links.flatMap((link) => (link ? [' ', link] : [])));
+  return h('li', {}, badge, ' ', ...withReadableTimes(message), ...links.flatMap((link) => (link ? [' ', link] : [])));
 }
 
 function answerOf({ sentence, records, runs, findings }: Verification): Child[] {
   const counts = `${numeral(records.verified)} verified, ${numeral(records.unverified)} not verified, ${numeral(records.missing)} missing`;
   const hidden = findings.length - MAX_SHOWN;
   return [
-    h('p', { class: 'answer' }, sentence),
+    h('p', { class: 'answer' }, ...withReadableTimes(sentence)),
     h('p', { class: 'none' }, `Records, dry runs included: ${counts}. Checked ${counted(runs, 'run')} of the webhook.`),
     findings.length > 0 && h('ul', { class: 'lines' }, ...findings.slice(0, MAX_SHOWN).map(findingLine)),
     hidden > 0 && h('p', { class: 'none' }, `And ${numeral(hidden)} more. Narrow the period to see them.`),

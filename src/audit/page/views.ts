@@ -5,7 +5,7 @@ import type { RecordPage, WritePage } from '../ui/record-page.ts';
 import { current, currentView, filterQuery, linkTo, linkToOnly, VIEWS } from './address.ts';
 import { chart } from './chart.ts';
 import { completeness } from './completeness.ts';
-import { type Child, h, state } from './dom.ts';
+import { type Child, h, state, withReadableTimes } from './dom.ts';
 import { emptyView, noDataView, unknownValue } from './empty.ts';
 import { rankings, trials } from './rankings.ts';
 import { recordTable } from './records.ts';
@@ -52,7 +52,7 @@ export function pinnedQuery({ moment }: OverviewAnswer): URLSearchParams {
 
 function notices(overview: OverviewAnswer): Child {
   const { remarks, gaps, unknown, counts } = overview;
-  const items = remarks.map((text) => h('li', {}, text.replace(/^the (.*)/, 'The $1.')));
+  const items = remarks.map((text) => h('li', {}, ...withReadableTimes(text.replace(/^the (.*)/, 'The $1.'))));
   if (counts.total) items.push(...unknown.map((each) => h('li', {}, unknownValue(each, overview))));
   if (gaps.length && currentView() !== 'completeness') {
     const link = h('a', { href: linkTo({ view: 'completeness' }) }, 'See the gaps');

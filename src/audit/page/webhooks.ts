@@ -5,7 +5,7 @@ import type { ApiRequest } from '../read/api-event.ts';
 import type { PatchStep, WebhookCall } from '../read/webhook-calls.ts';
 import type { WritePage } from '../ui/record-page.ts';
 import { linkTo, urlTime } from './address.ts';
-import { type Child, card, h, readablePath } from './dom.ts';
+import { type Child, card, h, readablePath, withReadableTimes } from './dom.ts';
 import { recordLink } from './links.ts';
 
 const UNSEEN = 'A MutatingAdmissionPolicy or a built-in admission plugin leaves no trace in that log.';
@@ -30,10 +30,13 @@ function callList(calls: readonly WebhookCall[]): HTMLElement {
 export function webhookSection(request: ApiRequest | undefined): HTMLElement {
   const calls = request?.webhooks;
   const note = (text: string): HTMLElement => h('p', {}, h('small', {}, text));
-  const body: Child[] = calls?.length
-    ? [callList(calls), note(`From the API server's audit log. ${UNSEEN}`)]
+  const body: Child[] = calls
+    ? [
+        calls.length ? callList(calls) : h('p', {}, 'None is named.'),
+        note(`From the API server's audit log. ${UNSEEN}`),
+      ]
     : [note("Not known. Import the API server's audit log of this write to see what other webhooks changed.")];
-  return h('section', { class: 'finding' }, h('h3', {}, 'Every webhook, in the order called'), ...body);
+  return h('section', { class: 'finding' }, h('h3', {}, 'Mutating webhooks, in the order called'), ...body);
 }
 
 /** For a filter by webhook. It lists writes of which kube-usher has no record too, such as those of Secrets. */
@@ -44,14 +47,19 @@ export function writesCard({ writes, more }: WritePage): HTMLElement {
       recordIds: [id],
       webhooks = [],
     } = request;
-    const title = h('p', {}, `${writeText({ time, request, records: [] })} `, id && recordLink(id, 'Open its record'));
+    const title = h(
+      'p',
+      {},
+      ...withReadableTimes(`${writeText({ time, request, records: [] })} `),
+      id && recordLink(id, 'Open its record'),
+    );
     return h('li', {}, title, callList(webhooks.filter(({ changed, failedOpen }) => changed || failedOpen)));
   };
   const oldest = writes.at(-1);
   // `until` is exclusive, and other writes may share the oldest one's millisecond.
   const earlier = more && oldest && linkTo({ until: urlTime(Date.parse(oldest.time) + 1) });
   return card(
-    'Writes that the webhook changed',
+    'Writes that this webhook changed',
     earlier && h('a', { class: 'button', href: earlier }, 'Earlier writes'),
     h(
       'p',

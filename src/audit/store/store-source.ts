@@ -26,7 +26,7 @@ export type Overview = Stats & { timeline: Bucket[] };
 export interface StoreSource extends AuditSource {
   stats(filter: Filter): Promise<Overview>;
   page(filter: Filter, request: PageRequest): Promise<PagedEntry[]>;
-  /** Grows with each record that is stored. See `Filter.upTo`. */
+  /** Grows with each record that is stored, but for seals, which idle replicas write too. See `Filter.upTo`. */
   lastPosition(): Promise<number>;
   catalog(): Promise<Catalog>;
   /** Oldest first. */
@@ -72,8 +72,11 @@ export function storeSource(database: Database, alive?: (instance: string) => bo
       return readPage(database, sql`id >= ${key} and id < ${`${key}~`}`, { order: 'asc', limit: 10 });
     },
     async lastPosition() {
-      const row = await db.selectFrom('usher_records').select(db.fn.max('position').as('last')).executeTakeFirst();
-      return row?.last ?? 0;
+      const records = db
+        .selectFrom('usher_records')
+        .select('position')
+        .where(sql<boolean>`facet + 0 >= ${EVENT_FACET}`);
+      return (await records.orderBy('position', 'desc').limit(sql.lit(1)).executeTakeFirst())?.position ?? 0;
     },
     catalog: async () => catalogOf([...(await readFacets()).values()], await changingWebhooks(database)),
     writes: (filter, limit) => latestWrites(database, filter, limit),
