@@ -122,6 +122,7 @@ describe.skipIf(!hasBrowser)('the page', () => {
         [{ user: 'CN=alice,O=ops' }, 1],
         [{ user: 'bob<U+202E>' }, 1],
         [{ namespace: '(none)' }, 1],
+        [{ until: '2026-03-02 00:00:05 UTC' }, 3],
       ] as const) {
         await apply(page, { name: '', user: '', namespace: '', kind: '', ...fields });
         expect(await countAndRows(page), JSON.stringify(fields)).toEqual([count, Math.min(count, 50)]);

@@ -201,6 +201,20 @@ describe.skipIf(!hasBrowser)('the page', () => {
     expect(await page.locator('.notices').innerText()).toContain(`two versions of record ${twin.id}`);
   });
 
+  test('says that standard input was read once, and refuses a view or a key that it cannot use', async () => {
+    const ui = await startUi(['--file', '-'], USHER, jsonLines([call(1)]));
+    onTestFinished(async () => void (await ui.stop()));
+    const page = await openPage(ui.link);
+    expect(await page.locator('#moment').innerText()).toContain('Later records will not appear');
+    for (const [flag, message] of [
+      ['--view', '--view: expected the address of a page'],
+      ['--key', 'nonesuch'],
+    ]) {
+      const refused = await usher(['audit', 'ui', '--file', '-', flag, 'nonesuch']);
+      expect(refused).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(message) });
+    }
+  });
+
   test('warns of a period that the source does not cover, but not of a quiet last minute', async () => {
     const ago = (seq: number, minutes: number) =>
       call(seq, { time: new Date(Date.now() - minutes * 60_000).toISOString() });

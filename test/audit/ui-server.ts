@@ -2,8 +2,8 @@ import { USHER } from '../harness/paths.ts';
 import { start, until } from '../harness/processes.ts';
 
 /** `usher audit ui`, once it has printed its link. */
-export async function startUi(args: string[], program = USHER) {
-  const server = start(process.execPath, [program, 'audit', 'ui', ...args]);
+export async function startUi(args: string[], program = USHER, input?: string) {
+  const server = start(process.execPath, [program, 'audit', 'ui', ...args], { input });
   const link = await until('the link', () => /^(http\S+)\n/.exec(server.output.stdout)?.[1], server);
   const { origin, hash } = new URL(link);
   const token = hash.replace('#token=', '');

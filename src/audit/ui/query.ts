@@ -35,7 +35,7 @@ export function filterOf(query: URLSearchParams, moment: Moment, knownUsers: rea
   const filter: Filter = { dryRuns, upTo: moment.position };
   for (const name of ['since', 'until'] as const) {
     const text = query.get(name);
-    if (text) filter[name] = field(name, () => parseTime(text, moment.time));
+    if (text) filter[name] = field(name, () => parseTime(text.replace(/ UTC\s*$/i, ''), moment.time));
   }
   for (const name of TEXT_FIELDS) if (query.has(name)) filter[name] = query.getAll(name).map(fromShown);
   filter.name &&= filter.name.flatMap(namePatterns);
