@@ -12,12 +12,14 @@ import type { ManifestDocument } from '../manifest/manifests.ts';
 import { sourceOf } from '../manifest/source.ts';
 import { readStandardInput, readTextFile, STANDARD_INPUT } from '../manifest/text-file.ts';
 import { yamlDocuments } from '../manifest/yaml-documents.ts';
+import type { Target } from '../policy/rule.ts';
+import { refuseMisspeltKind, seemsJudged } from './judged-kinds.ts';
 
 export interface InputOptions {
   recursive?: boolean;
   exclude?: readonly string[];
-  /** Whether a kind is judged. Its `group` or its `kind` is empty where a broken file does not say. */
-  isJudged(kind: GroupKind): boolean;
+  /** A broken file that seems to hold one of these is an error. */
+  judged: readonly Target[];
   /** The result is to be applied, so an object of any kind that is left out would be lost. */
   needsEveryObject?: boolean;
 }
@@ -61,22 +63,24 @@ function apparentKinds(text: string): GroupKind[] {
   }
 }
 
-function readFromFolder(
-  file: string,
-  inputs: Inputs,
-  { isJudged, needsEveryObject }: InputOptions,
-): ManifestDocument[] {
-  const matters = (each: GroupKind): boolean => isJudged(each) || (needsEveryObject === true && each.kind !== '');
+function readFromFolder(file: string, inputs: Inputs, { judged, needsEveryObject }: InputOptions): ManifestDocument[] {
+  const matters = (each: GroupKind): boolean => seemsJudged(each, judged) || (!!needsEveryObject && each.kind !== '');
   let text: string | undefined;
+  let documents: ManifestDocument[] | undefined;
   try {
     text = readTextFile(file);
-    if (needsEveryObject || !text.includes('{{') || !isInChartTemplates(resolve(file))) return documentsIn(file, text);
-    inputs.skipped.push(`${file}: it is a Helm template; pipe in the output of helm template`);
+    if (!needsEveryObject && text.includes('{{') && isInChartTemplates(resolve(file))) {
+      inputs.skipped.push(`${file}: it is a Helm template; pipe in the output of helm template`);
+      return [];
+    }
+    documents = documentsIn(file, text);
+    for (const manifest of documents.flatMap(({ manifests }) => manifests)) refuseMisspeltKind(manifest, judged);
+    return documents;
   } catch (error) {
-    const isBroken = text === undefined || apparentKinds(text).some(matters);
-    inputs[isBroken ? 'broken' : 'skipped'].push((error as Error).message);
+    const isOther = text !== undefined && !documents && !apparentKinds(text).some(matters);
+    inputs[isOther ? 'skipped' : 'broken'].push((error as Error).message);
+    return [];
   }
-  return [];
 }
 
 /** `-` is standard input. A file that is reached twice is read once. */

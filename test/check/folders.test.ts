@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readInputs } from '../../src/check/inputs.ts';
-import { judgedTargets, seemsJudged } from '../../src/check/judged-kinds.ts';
+import { judgedTargets } from '../../src/check/judged-kinds.ts';
 import { compile } from '../../src/policy/compile.ts';
 import { scratch } from '../harness/paths.ts';
 import { usher } from '../harness/usher.ts';
@@ -20,8 +20,7 @@ function folderOf(files: Record<string, string | Buffer>) {
   return dir;
 }
 
-const read = (dir: string, options = {}) =>
-  readInputs([dir], { recursive: true, isJudged: (kind) => seemsJudged(kind, judged), ...options });
+const read = (dir: string, options = {}) => readInputs([dir], { recursive: true, judged, ...options });
 
 describe.concurrent('a repository', () => {
   const others = {
@@ -76,6 +75,7 @@ describe.concurrent('a repository', () => {
     ['bad YAML', `${JOB}\ta: 1\n`],
     ['bad JSON', '{"apiVersion": "batch/v1", "kind": "CronJob", "spec": {'],
     ['no apiVersion', JOB.replace(/apiVersion.*\n/, '')],
+    ['a misspelt kind', JOB.replace('kind: Job', 'kind: Job.')],
     ['no kind', JOB.replace('kind:', 'knid:')],
     ['a document before it that is no manifest', `Digest: abc\n---\n${JOB}`],
     ['a List with a bad item', '{apiVersion: v1, kind: List, items: [1, {apiVersion: batch/v1, kind: Job}]}'],

@@ -1,6 +1,6 @@
 import { check } from '../../check/check.ts';
 import { readInputs, requireManifest } from '../../check/inputs.ts';
-import { judgedTargets, meetsPolicy, seemsJudged } from '../../check/judged-kinds.ts';
+import { judgedTargets, meetsPolicy } from '../../check/judged-kinds.ts';
 import { notesOf } from '../../check/locate.ts';
 import { recordOutput } from '../../check/records.ts';
 import { isFailure, type Result } from '../../check/result.ts';
@@ -23,12 +23,11 @@ async function openLive(flags: CheckFlags): Promise<LiveCluster | undefined> {
 
 /** Names each file that is left out. A file that should have been judged fails the check, whatever the rest says. */
 async function inputsOf(paths: string[], flags: CheckFlags, policies: PolicySet): Promise<ManifestDocument[]> {
-  const judged = judgedTargets(policies);
   const needsEveryObject = flags.output === 'yaml';
   const inputs = await readInputs(paths, {
     ...flags,
     needsEveryObject,
-    isJudged: (kind) => seemsJudged(kind, judged),
+    judged: judgedTargets(policies),
   });
   for (const cause of inputs.skipped) remark(`Skipped ${cause}`);
   for (const cause of inputs.broken) remark(`usher: ${cause}`);
