@@ -52,7 +52,7 @@ export interface Match {
   createOnly?: boolean;
   /** CEL that spares a mutating rule the creates on which it has nothing to do. Older API servers ignore it. */
   onCreate?: string;
-  /** CEL for the updates that a mutating rule sees besides those of objects that we once changed. */
+  /** Likewise for updates. Default: those of objects that we once changed. */
   onUpdate?: string;
   /** Left out on an API server without `matchConditions`, where it would select far too much. */
   needsConditions?: boolean;

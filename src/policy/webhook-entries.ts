@@ -68,13 +68,15 @@ export function hasAnnotation(variable: string, ...keys: string[]): string {
   return `has(${annotations}) && (${keys.map((key) => `'${key}' in ${annotations}`).join(' || ')})`;
 }
 
-/** An update matters only if we once changed the object. A new object with our markers always gets a second look. */
+export function hasMarkers(variable: 'object' | 'oldObject'): string {
+  return hasAnnotation(variable, MUTATED_BY, ADDED);
+}
+
+/** A new object with our markers always gets a second look. */
 function conditionOf({ phase, onCreate, onUpdate, restoresOnly }: WebhookEntry): string | undefined {
   if (phase !== 'mutate') return undefined;
-  const marked = (variable: string): string => hasAnnotation(variable, MUTATED_BY, ADDED);
-  const updates = onUpdate && !restoresOnly ? `${marked('oldObject')} || ${onUpdate}` : marked('oldObject');
-  const creates = onCreate ? `${marked('object')} || ${onCreate}` : 'true';
-  return `oldObject == null ? (${creates}) : (${updates})`;
+  const creates = onCreate ? `${hasMarkers('object')} || ${onCreate}` : 'true';
+  return `oldObject == null ? (${creates}) : (${(!restoresOnly && onUpdate) || hasMarkers('oldObject')})`;
 }
 
 function operationsOf({ subresource, restoresOnly, createOnly }: WebhookEntry): string[] {

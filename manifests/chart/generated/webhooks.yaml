@@ -692,7 +692,7 @@ configurations:
               operator: DoesNotExist
         matchConditions:
           - name: has-work
-            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && owner.apiVersion in ['batch/v1', 'apps/v1'] && owner.kind in ['Job', 'DaemonSet']) && object.spec.?nodeName.orValue('') == '' && !object.spec.?nodeSelector.orValue({}).exists(key, key in ['kubernetes.io/os', 'beta.kubernetes.io/os']) && !object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).exists(term, term.?matchExpressions.orValue([]).exists(each, each.?key.orValue('') in ['kubernetes.io/os', 'beta.kubernetes.io/os']))) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && owner.apiVersion in ['batch/v1', 'apps/v1'] && owner.kind in ['Job', 'DaemonSet']) && object.spec.?nodeName.orValue('') == '' && !object.spec.?nodeSelector.orValue({}).exists(key, key in ['kubernetes.io/os', 'beta.kubernetes.io/os']) && !object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).exists(term, term.?matchExpressions.orValue([]).exists(each, each.?key.orValue('') in ['kubernetes.io/os', 'beta.kubernetes.io/os']))) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations) && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)))"
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None
@@ -724,7 +724,7 @@ configurations:
                 - OWN_NAMESPACE
         matchConditions:
           - name: has-work
-            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations) || true)"
+            expression: "oldObject == null ? (true) : (true)"
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None

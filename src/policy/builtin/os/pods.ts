@@ -7,6 +7,7 @@ import { annotationOf, controllerOf, hasKind } from '../../../kube/metadata.ts';
 import { AFFINITY_TERMS, findRequirement, placementOf } from '../../../kube/scheduling.ts';
 import { OS_KEYS } from '../../../kube/version.ts';
 import type { Attributes, Edit, Match, MutationResult } from '../../rule.ts';
+import { hasMarkers } from '../../webhook-entries.ts';
 import { workloadOf } from './workload.ts';
 import { chooseForNew, decideAgain, labelIn, writeChoice } from './write-os.ts';
 
@@ -51,6 +52,8 @@ export const OTHER_PODS: Match = {
   name: 'pods',
   objectSelector: withoutJobLabel,
   onCreate: `!${controlledBy(JOB.kind, DAEMON_SET.kind)} && ${NAMES_NO_OS_OR_NODE}`,
+  // Only a bare Pod is ever applied again, and so may lose our affinity.
+  onUpdate: `${hasMarkers('oldObject')} && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))`,
 };
 
 /** True also for a Pod that carries our markers, whose OS may be our own. */
