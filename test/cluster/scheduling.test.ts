@@ -145,7 +145,7 @@ for (const version of VERSIONS) {
 
       test.runIf(version === NEW)('a suspended Job that a queue sends to a Windows pool is bound there', async () => {
         const queued = await create(cluster, job('queued', { spec: { suspend: true } }));
-        expect(queued.spec.template.spec.nodeSelector).toEqual({ [OS]: 'linux' });
+        expect(queued.spec.template.spec.nodeSelector).toBeUndefined();
         const body = { spec: { suspend: false, template: { spec: { nodeSelector: { pool: 'win' } } } } };
         expect((await cluster.call('PATCH', objectPath(queued), { body })).status).toBe(200);
         expect(await nodesOf('queued')).toEqual(['windows']);

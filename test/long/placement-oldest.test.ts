@@ -1,0 +1,4 @@
+import { OLD } from '../harness/programs.ts';
+import { describePlacement } from '../placement/suites.ts';
+
+describePlacement(OLD);
