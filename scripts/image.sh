@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Builds the Dockerfile with buildah, runs the result and sends it a review. Needs root, and pulls no image:
-# the base is made here, from conda-forge's Node 24 and this machine's shell and C library.
+# Builds the Dockerfile with buildah, runs the webhook and the audit service from it, and sends a review. Needs root,
+# and pulls no image: the base is made here, from conda-forge's Node 24 and this machine's shell and C library.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 work=$(mktemp -d)
-server=
+servers=()
 cleanup() {
-  [[ -z $server ]] || kill "$server" 2>/dev/null || true
+  kill "${servers[@]}" 2>/dev/null || true
   wait
   rm -rf "$work"
 }
@@ -53,23 +53,39 @@ chmod 755 "$("${buildah[@]}" mount "$container")/tmp"
   assert.deepEqual(fs.readdirSync("/app"), ["dist", "node_modules", "package.json"]);
   assert.throws(() => fs.writeFileSync("/app/dist/written", ""));'
 
-"${inside[@]}" "${entrypoint[@]}" serve --listen 127.0.0.1:0 --health-listen 127.0.0.1:0 \
-  --tls-dir /data/tls --audit-store /data/audit.db >"$work/records" 2>"$work/log" &
-runner=$!
-server=$runner
-for _ in $(seq 300); do
-  if grep -q '"msg":"ready"' "$work/log" || ! kill -0 "$runner" 2>/dev/null; then break; fi
-  sleep 0.1
-done
-address=$(grep -oP '"listen":"\K[^"]+' "$work/log") || { cat "$work/log" >&2; exit 1; }
+usher=("${inside[@]}" "${entrypoint[@]}")
+
+# Starts a server, logging to $work/NAME.log, and sets $address once it is ready.
+start() {
+  local log=$work/$1.log
+  "${usher[@]}" "${@:2}" --listen 127.0.0.1:0 --health-listen 127.0.0.1:0 >/dev/null 2>"$log" &
+  servers+=($!)
+  for _ in $(seq 300); do
+    if grep -q '"msg":"ready"' "$log" || ! kill -0 $! 2>/dev/null; then break; fi
+    sleep 0.1
+  done
+  address=$(grep -oP '"listen":"\K[^"]+' "$log") || { cat "$log" >&2; exit 1; }
+}
+start audit audit serve --store /data/audit.db --keys-dir /data/keys
+start webhook serve --tls-dir /data/tls --audit-service "https://$address" --audit-service-keys /data/keys
+
 review='{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"1","operation":"CREATE",
-  "kind":{"group":"batch","kind":"Job"},"namespace":"default","object":{"spec":{"template":{"spec":{}}}}}}'
+  "kind":{"group":"batch","version":"v1","kind":"Job"},"namespace":"default","name":"in-the-image",
+  "object":{"spec":{"template":{"spec":{}}}}}}'
 curl -fsS --noproxy '*' --cacert "$work/data/tls/ca.crt" -H 'content-type: application/json' -d "$review" \
   "https://$address/mutate" | grep -q '"patchType":"JSONPatch"'
+
+# As docs/install.md has it, with kubectl exec: on stdin, beside the running service.
+"${inside[@]}" env USHER_AUDIT_STORE=/data/audit.db node /app/dist/usher.js audit import --file - \
+  <test/install/0.1.0/records.jsonl >/dev/null
 for _ in $(seq 20); do
-  stored=$("${inside[@]}" "${entrypoint[@]}" audit list --store /data/audit.db --output json 2>&1 || true)
-  [[ $stored != *'"mutated"'* ]] || break
+  stored=$("${usher[@]}" audit list --store /data/audit.db 2>&1 || true)
+  [[ $stored != *in-the-image* ]] || break
   sleep 0.5
 done
-[[ $stored == *'"mutated"'* ]] || { echo "The record did not reach the store: $stored" >&2; exit 1; }
+[[ $stored == *in-the-image* && $stored == *with-owner* ]] || { echo "The store lacks records: $stored" >&2; exit 1; }
+if grep '^(node:' "$work"/{audit,webhook}.log >&2; then
+  echo 'Node printed the warnings above, which are not JSON.' >&2
+  exit 1
+fi
 echo "The image runs as user 65532, answers and keeps a record; /app takes $(du -sh "$("${buildah[@]}" mount "$container")/app" | cut -f1)."
