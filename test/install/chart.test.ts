@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { CONFIGURATION_KINDS } from '../../src/controller/installation.ts';
+import { BUILTIN_RULES } from '../../src/policy/builtin/index.ts';
 import { compile } from '../../src/policy/compile.ts';
 import { parseSettings } from '../../src/policy/parse-settings.ts';
 import { PHASES } from '../../src/policy/rule.ts';
@@ -43,6 +44,7 @@ const CHILDREN = [
   { apiVersion: 'apps/v1', kind: 'Deployment', resource: 'deployments' },
 ];
 const NO_JOB_RULES = { 'job-os-label': 'off', 'job-selector-labels': 'off', 'owner-reference': 'off' };
+const NO_RULES = Object.fromEntries(BUILTIN_RULES.map(({ id }) => [id, 'off']));
 const REGISTRATIONS = [
   { settings: {} },
   { namespace: '123', failClosed: true, settings: { rules: { 'job-status': 'warn', 'operation-spec': false } } },
@@ -77,7 +79,9 @@ describe.skipIf(!helmProgram())('the chart', () => {
 
   test('grants get on the allowed kinds of owner, and no others', async () => {
     const owners = async (kinds: string[]) => {
-      const find = await render({ settings: { owners: { kinds } }, ownerResources: { 'Chassis.a.io': 'chassis' } });
+      // Rules that are on read some kinds too.
+      const settings = { owners: { kinds }, rules: NO_RULES };
+      const find = await render({ settings, ownerResources: { 'Chassis.a.io': 'chassis' } });
       const rules: { verbs: string[]; resources: string[]; apiGroups: string[] }[] = find('ClusterRole').rules;
       return rules.filter(({ verbs }) => verbs.join() === 'get').map((rule) => `${rule.resources}.${rule.apiGroups}`);
     };

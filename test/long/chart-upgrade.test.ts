@@ -32,7 +32,7 @@ import {
   hasOldRelease,
   prepareOldObjects,
 } from '../install/support/release-0.1.0.ts';
-import { expectTrail, linesWrittenBy, underSteadyWrites } from '../install/support/steady-writes.ts';
+import { expectTrail, keyringFile, linesWrittenBy, underSteadyWrites } from '../install/support/steady-writes.ts';
 
 const APPLY = [['apply'], ['apply', '--server-side']];
 const QUICK = { shutdownDelaySeconds: 2 };
@@ -70,12 +70,6 @@ function otherWrites(cluster: ControlPlane, manifest) {
     const refused = answers.find(({ status }) => status >= 300);
     if (refused) throw new Error(refused.text);
   };
-}
-
-async function keyringFile(cluster: ControlPlane) {
-  const file = join(scratch(), 'keyring.pem');
-  writeFileSync(file, await succeeds(usher(['audit', 'key', '--kubeconfig', cluster.kubeconfig])));
-  return file;
 }
 
 function renamed(manifest, suffix: string) {
@@ -195,10 +189,10 @@ function defineUpgradeTests(cluster: ControlPlane, { version, store, values }: (
     expect(stdout.match(/^(fail|warn) +\w+/gm)).toEqual(['fail  endpoints', 'fail  audit']);
   });
 
-  test.runIf(values)('after helm rollback, 0.1.0 serves every object, and opens the store', async () => {
+  test('after a rollback, 0.1.0 serves every object, and opens the store', async () => {
     await storeObjects('new');
     const rollBack = async () => {
-      await succeeds(cluster.helm(['rollback', 'kube-usher', '1', '-n', NS]));
+      await (values ? succeeds(cluster.helm(['rollback', 'kube-usher', '1', '-n', NS])) : kustomize(old.manifests));
       await audit.stop();
     };
     if (store === 'sqlite') {

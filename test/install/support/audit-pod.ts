@@ -3,6 +3,7 @@
 import type { ControlPlane } from '../../harness/control-plane.ts';
 import { USHER } from '../../harness/paths.ts';
 import { freePort, type Started, start, until } from '../../harness/processes.ts';
+import { usher } from '../../harness/usher.ts';
 import { NS, prepareContainer } from './containers.ts';
 
 export const STATEFUL_SET = `/apis/apps/v1/namespaces/${NS}/statefulsets/kube-usher-audit`;
@@ -15,17 +16,20 @@ export async function auditPod(cluster: ControlPlane, fixedAddress?: string) {
   const address = fixedAddress ?? `127.0.0.1:${await freePort()}`;
   const health = `127.0.0.1:${await freePort()}`;
   let running: Started | undefined;
+  let container: Awaited<ReturnType<typeof prepareContainer>>;
 
   return {
     address,
     metrics: async () => (await fetch(`http://${health}/metrics`)).text(),
-    log: () => running?.output.stderr ?? '',
     async start() {
       const { spec } = (await cluster.call('GET', STATEFUL_SET)).body.spec.template;
-      const { args, env } = await prepareContainer(cluster, spec);
+      container = await prepareContainer(cluster, spec);
+      const { args, env } = container;
       running = start(process.execPath, [USHER, ...args, `--listen=${address}`, `--health-listen=${health}`], { env });
       await until('the audit pod', async () => (await fetch(`http://${health}/readyz`)).ok, running);
     },
+    /** `kubectl exec` of usher in the pod. */
+    exec: (args: string[], input?: string) => usher(args.map(container.local), { env: container.env, input }),
     stop: (signal?: NodeJS.Signals) => running?.stop(signal),
   };
 }

@@ -74,7 +74,8 @@ export async function prepareContainer(cluster: ControlPlane, podSpec, hosts: Re
   return {
     args: [...args.map(local), '--kubeconfig', await accountKubeconfig(cluster, podSpec.serviceAccountName)],
     env: variables,
-    /** Brings its ConfigMap and Secret volumes up to date. */
-    syncVolumes: () => Promise.all(syncs.map((sync) => sync())),
+    local,
+    /** Brings its ConfigMap and Secret volumes up to date. One whose object is gone keeps its files. */
+    syncVolumes: () => Promise.allSettled(syncs.map((sync) => sync())),
   };
 }

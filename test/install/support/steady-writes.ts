@@ -1,8 +1,11 @@
 import { randomBytes } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import type { ControlPlane } from '../../harness/control-plane.ts';
 import { collectionPath, job, OS } from '../../harness/objects.ts';
+import { scratch } from '../../harness/paths.ts';
 import { until } from '../../harness/processes.ts';
 import { type Serving, usher } from '../../harness/usher.ts';
 import { succeeds } from './installation.ts';
@@ -74,4 +77,11 @@ export async function expectTrail(source: string[], lines: string[]) {
   }
   expect(lines.length).toBeGreaterThan(0);
   await expect.poll(differences, { timeout: 60_000, interval: 500 }).toEqual({ missing: [], unknown: [], repeated: 0 });
+}
+
+/** The cluster's public keys, for `audit verify --key`. */
+export async function keyringFile(cluster: ControlPlane) {
+  const file = join(scratch(), 'keyring.pem');
+  writeFileSync(file, await succeeds(usher(['audit', 'key', '--kubeconfig', cluster.kubeconfig])));
+  return file;
 }
