@@ -38,12 +38,16 @@ export async function* serviceFigures(store: string, count: number, pages: reado
     assert.equal(added, count + REPLICAS);
     yield atLeast('the audit service takes, into that store', added / seconds, 10_000, 'records/s');
 
+    const position = await service.source.lastPosition();
     const medians: number[] = [];
     for (const query of pages) {
       const runs: number[] = [];
       for (let run = 0; run < 5; run++) {
         const asked = performance.now();
-        const page = await service.source.page(filterOf(new URLSearchParams(query)), { order: 'desc', limit: 50 });
+        const page = await service.source.page(
+          filterOf(new URLSearchParams(query), { time: Date.now(), position }, []),
+          { order: 'desc', limit: 50 },
+        );
         runs.push(performance.now() - asked);
         assert.equal(page.length, query.includes('no-such') ? 0 : 50);
       }

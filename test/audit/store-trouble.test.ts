@@ -1,9 +1,10 @@
 // A store in trouble says so, and one bad record or chore holds up nothing else.
 
 import { spawnSync } from 'node:child_process';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
+import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../../src/audit/store/database.ts';
 import { parseLocation } from '../../src/audit/store/location.ts';
@@ -11,7 +12,7 @@ import { storeSource } from '../../src/audit/store/store-source.ts';
 import { addRecords } from '../../src/audit/store/write.ts';
 import { createWriter, type StoreStatus } from '../../src/audit/store/writer.ts';
 import { issueServingPair } from '../../src/pki/issue.ts';
-import { scratch, USHER } from '../harness/paths.ts';
+import { ROOT, scratch, USHER } from '../harness/paths.ts';
 import { run, start, until } from '../harness/processes.ts';
 import { available } from '../harness/programs.ts';
 import { loopbackPair } from '../harness/serving-pair.ts';
@@ -88,6 +89,18 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
     const limited = writerOn(role);
     await expect.poll(() => limited.status()?.retentionTrouble).toContain('tables cannot be added: permission denied');
     expect(await limited.add([fresh(2)])).toMatchObject({ added: 1 });
+  });
+
+  test('a backup that holds a table of an older store delays its additions, but no record', async () => {
+    const url = await postgres.newDatabase();
+    await query(url, readFileSync(join(ROOT, 'test/audit/stores-0.1.0/postgres.sql'), 'utf8'));
+    const backup = new pg.Client(url);
+    await backup.connect();
+    onTestFinished(() => backup.end());
+    await backup.query('begin; lock table usher_records in access share mode');
+    const database = await open(url, 'serve');
+    expect(database.additionFailure).toContain('lock timeout');
+    expect(await addRecords(database, entriesOf([fresh(9)]))).toMatchObject({ added: 1 });
   });
 
   test('LATIN1 keeps a Cyrillic name, and a record that it refuses holds up no other', async () => {

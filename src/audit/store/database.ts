@@ -79,7 +79,10 @@ async function missingAdditions(db: Db, engine: SqlEngine): Promise<Addition[]> 
 
 function makeAdditions(pool: Db, engine: SqlEngine): Promise<void> {
   return transact(pool, engine, async (db) => {
-    await execute(db, ['create table if not exists usher_additions (name text primary key, time bigint not null)']);
+    await execute(db, [
+      ...engine.beginAltering,
+      'create table if not exists usher_additions (name text primary key, time bigint not null)',
+    ]);
     for (const name of await missingAdditions(db, engine)) {
       await execute(db, ADDITIONS[name](engine.types));
       await db.insertInto('usher_additions').values({ name, time: Date.now() }).execute();

@@ -9,6 +9,8 @@ export interface SqlEngine {
   connect(address: string, purpose: Purpose): Promise<Dialect>;
   /** Starts a transaction that no other writer runs beside. */
   beginWriting: string[];
+  /** Makes a change to a table give up, rather than wait for a long reader such as a backup. */
+  beginAltering: string[];
   /** A query that returns a row if the table exists. */
   findTable(name: string): RawBuilder<unknown>;
   /** How a statement names its parameter at this position, from 1. */
@@ -25,6 +27,7 @@ export const SQL_ENGINES: Readonly<Record<'sqlite' | 'postgres', SqlEngine>> = {
     types: { serialKey: 'integer primary key', bytewise: 'text' },
     connect: async (path, purpose) => (await import('./sqlite.ts')).connectSqlite(path, purpose),
     beginWriting: ['begin immediate'],
+    beginAltering: [],
     findTable: (name) => sql`select 1 from sqlite_master where name = ${name}`,
     placeholder: () => '?',
     itemsOf: (items) => sql`json_each(${JSON.stringify(items)})`,
@@ -38,6 +41,7 @@ export const SQL_ENGINES: Readonly<Record<'sqlite' | 'postgres', SqlEngine>> = {
       "set local idle_in_transaction_session_timeout = '20s'",
       `select pg_advisory_xact_lock(${WRITE_LOCK})`,
     ],
+    beginAltering: ["set local lock_timeout = '2s'"],
     findTable: (name) => sql`select 1 from pg_class where relname = ${name} and pg_table_is_visible(oid)`,
     placeholder: (position) => `$${position}`,
     itemsOf: (items) => sql`jsonb_array_elements(cast(${JSON.stringify(items)} as jsonb))`,

@@ -140,7 +140,7 @@ export function createWriter(
   }
 
   const probe = (): unknown =>
-    performance.now() - lastWrite >= PROBE_MS && inTurn(() => add('')).catch(() => undefined);
+    performance.now() - lastWrite >= PROBE_MS / 2 && inTurn(() => add('')).catch(() => undefined);
   const probing = setInterval(probe, PROBE_MS).unref();
   probe();
   const stopRetention = startRetention({
