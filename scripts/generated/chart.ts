@@ -39,6 +39,7 @@ function entriesOf(phase: string): object[] {
       needsConditions: entry.needsConditions,
       failClosedPolicy: closed[index].failurePolicy,
       entry: webhookManifest(entry, namespace, true),
+      needsConditionsWhenOff: off?.needsConditions,
       whenOff: off && webhookManifest(off, namespace, true),
     };
   });

@@ -6,12 +6,11 @@ import { at, type JsonObject } from '../kube/json.ts';
 import { formatGroupKind, type Resource } from '../kube/kinds.ts';
 import { type Api, ApiError, resourcePath } from './api.ts';
 import { discover } from './discovery.ts';
-import { lookUp, resourceAttributes } from './lookup.ts';
+import { lookUp, METADATA_ONLY, resourceAttributes } from './lookup.ts';
 import { singleflight } from './singleflight.ts';
 import type { ClusterSource } from './state.ts';
 
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
-const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json';
 /** An upgrade can retire the version that a kind was found in. */
 const DISCOVERY_LIFETIME_MS = 60_000;
 /** A read may be shared, so it must outlast a requester whose own time is nearly up. */

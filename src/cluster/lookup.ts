@@ -5,6 +5,9 @@ import type { JsonObject } from '../kube/json.ts';
 import { apiVersionOf, type Resource } from '../kube/kinds.ts';
 import { isPathSegment } from './api.ts';
 
+/** As an Accept header, asks for an object's metadata alone. */
+export const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json';
+
 export interface Scope {
   name: string;
   namespace?: string;

@@ -7,7 +7,7 @@ import { nameOf } from '../kube/metadata.ts';
 import type { ClusterVersion } from '../kube/version.ts';
 import { type Api, hasStatus, resourcePath } from './api.ts';
 import { discover, serverVersion } from './discovery.ts';
-import { lookUp, resourceAttributes, type Scope } from './lookup.ts';
+import { lookUp, METADATA_ONLY, resourceAttributes, type Scope } from './lookup.ts';
 import { memoize } from './memoize.ts';
 import type { ClusterSource, Listing } from './state.ts';
 
@@ -33,12 +33,13 @@ export async function snapshotSource(api: Api, options: SnapshotOptions): Promis
   const version = options.version ?? (await serverVersion(api));
   const findResource = memoize((kind) => discover(api, parseGroupKind(kind)));
   const find = memoize((path) => api.find(path));
+  const findMetadata = memoize((path) => api.find(path, { accept: METADATA_ONLY }));
   const review = memoize((spec) => api.call('POST', OWN_ACCESS_REVIEWS, { body: { spec: JSON.parse(spec) } }));
 
   /** Rethrows any error but a 403. */
   function reportForbidden(resource: Resource, error: unknown): undefined {
     if (!hasStatus(error, 403)) throw error;
-    onForbidden(resourceName(resource), CONSEQUENCES[resource.plural] ?? 'owners of this kind are not checked');
+    onForbidden(resourceName(resource), CONSEQUENCES[resource.plural] ?? 'what depends on one is not checked');
   }
 
   async function list<T>(resource: Resource, keep: (object: JsonObject) => T): Promise<Listing<T>> {
@@ -60,8 +61,8 @@ export async function snapshotSource(api: Api, options: SnapshotOptions): Promis
   }
 
   /** A role for reports may allow `list` alone. */
-  function read(resource: Resource, { name, namespace }: Scope): Promise<JsonObject | undefined> {
-    return find(resourcePath(resource, { name, namespace })).catch(async (error) => {
+  function read(resource: Resource, { name, namespace }: Scope, metadataOnly = false): Promise<JsonObject | undefined> {
+    return (metadataOnly ? findMetadata : find)(resourcePath(resource, { name, namespace })).catch(async (error) => {
       if (reviewAccess || !hasStatus(error, 403)) throw error;
       const query = new URLSearchParams({ fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` });
       return listAt(await find(`${resourcePath(resource, { namespace })}?${query}`), ['items'])[0] as JsonObject;
@@ -73,11 +74,11 @@ export async function snapshotSource(api: Api, options: SnapshotOptions): Promis
     list,
     get: async (object) =>
       lookUp(object, await findResource(formatGroupKind(object)), (resource, scope) =>
-        read(resource, scope).catch((error) => {
+        read(resource, scope, object.metadataOnly).catch((error) => {
           reportForbidden(resource, error);
           // The webhook shows a requester no difference between an owner that they may not get and a missing one.
           if (reviewAccess) return undefined;
-          throw new ForbiddenLookup('you may not read its owner');
+          throw new ForbiddenLookup(`you may not read its ${resource.kind}`);
         }),
       ),
     async can(action, object) {

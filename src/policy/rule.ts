@@ -56,8 +56,8 @@ export interface Match {
   onUpdate?: string;
   /** Left out on an API server without `matchConditions`, where it would select far too much. */
   needsConditions?: boolean;
-  /** A mutating entry stays while its rules are off, to restore what they once added, unless this is set. */
-  onlyWhileOn?: boolean;
+  /** Likewise, but only while its rules are off and it merely restores what they once added. */
+  needsConditionsWhenOff?: boolean;
 }
 
 /** What a rule may know of a request. */

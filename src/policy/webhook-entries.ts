@@ -49,7 +49,8 @@ export function webhookEntriesOf(rules: readonly Rule[], failClosed: boolean): W
 
 /** What is left of an entry while all of its rules are off. */
 export function whenOff(entry: WebhookEntry): WebhookEntry | undefined {
-  return entry.phase === 'mutate' && !entry.onlyWhileOn ? { ...entry, restoresOnly: true } : undefined;
+  if (entry.phase !== 'mutate' || entry.createOnly) return undefined;
+  return { ...entry, restoresOnly: true, needsConditions: entry.needsConditionsWhenOff };
 }
 
 /** Whether a match's scope and selectors let a request through. */
@@ -76,7 +77,8 @@ export function hasMarkers(variable: 'object' | 'oldObject'): string {
 function conditionOf({ phase, onCreate, onUpdate, restoresOnly }: WebhookEntry): string | undefined {
   if (phase !== 'mutate') return undefined;
   const creates = onCreate ? `${hasMarkers('object')} || ${onCreate}` : 'true';
-  return `oldObject == null ? (${creates}) : (${(!restoresOnly && onUpdate) || hasMarkers('oldObject')})`;
+  const updates = [(restoresOnly || !onUpdate) && hasMarkers('oldObject'), onUpdate].filter(Boolean);
+  return `oldObject == null ? (${creates}) : (${updates.join(' && ')})`;
 }
 
 function operationsOf({ subresource, restoresOnly, createOnly }: WebhookEntry): string[] {

@@ -53,7 +53,10 @@ test('an override ends as its date begins, in UTC', () => {
 });
 
 test('a rule that is on only for one team is registered', () => {
-  const names = (overrides) => compile({ overrides }).webhooks.map(({ name }) => name);
+  const names = (overrides) =>
+    compile({ overrides })
+      .webhooks.filter(({ restoresOnly }) => !restoresOnly)
+      .map(({ name }) => name);
   expect(names([])).not.toContain('pods.mutate.kube-usher.io');
   expect(names([{ rules: ['pod-os-label'], namespaces: ['ml-*'], mode: 'audit' }])).toContain(
     'pods.mutate.kube-usher.io',

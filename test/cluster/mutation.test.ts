@@ -241,6 +241,7 @@ for (const version of VERSIONS) {
         'operator-taskgroups.mutate.kube-usher.io taskgroups,runtimetaskgroups Ignore',
         'taskgroups.mutate.kube-usher.io taskgroups,runtimetaskgroups Fail',
         'nodegroups.mutate.kube-usher.io nodegroups Ignore',
+        ...(cluster.version === NEW ? ['pods.mutate.kube-usher.io pods Ignore'] : []),
         'daemonsets.mutate.kube-usher.io daemonsets Ignore',
         'nodegroups.validate.kube-usher.io nodegroups Ignore',
         'nodegroup-statuses.validate.kube-usher.io nodegroups/status Ignore',

@@ -698,6 +698,39 @@ configurations:
         sideEffects: None
         timeoutSeconds: 3
         reinvocationPolicy: IfNeeded
+      needsConditionsWhenOff: true
+      whenOff:
+        name: pods.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - ""
+            apiVersions:
+              - v1
+            resources:
+              - pods
+            operations:
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+        objectSelector:
+          matchExpressions:
+            - key: job-name
+              operator: DoesNotExist
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (has(object.metadata.annotations) && ('kube-usher.io/mutated-by' in object.metadata.annotations || 'kube-usher.io/added' in object.metadata.annotations) || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && owner.apiVersion in ['batch/v1', 'apps/v1'] && owner.kind in ['Job', 'DaemonSet']) && object.spec.?nodeName.orValue('') == '' && !object.spec.?nodeSelector.orValue({}).exists(key, key in ['kubernetes.io/os', 'beta.kubernetes.io/os']) && !object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([]).exists(term, term.?matchExpressions.orValue([]).exists(each, each.?key.orValue('') in ['kubernetes.io/os', 'beta.kubernetes.io/os']))) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations) && has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations) && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
     - onlyFor:
         - daemonset-os-label
       failClosedPolicy: Ignore
@@ -752,7 +785,7 @@ configurations:
                 - OWN_NAMESPACE
         matchConditions:
           - name: has-work
-            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations) && true)"
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None

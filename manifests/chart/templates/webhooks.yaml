@@ -15,9 +15,10 @@
 {{- $entries := list }}
 {{- range $hooks }}
 {{- $entry := .whenOff }}
+{{- $needsConditions := .needsConditionsWhenOff }}
 {{- $item := . }}
-{{- range .onlyFor }}{{ if get $on . }}{{ $entry = $item.entry }}{{ end }}{{ end }}
-{{- if and $entry (or $hasConditions (not .needsConditions)) }}
+{{- range .onlyFor }}{{ if get $on . }}{{ $entry = $item.entry }}{{ $needsConditions = $item.needsConditions }}{{ end }}{{ end }}
+{{- if and $entry (or $hasConditions (not $needsConditions)) }}
 {{- if not $hasConditions }}{{ $_ := unset $entry "matchConditions" }}{{ end }}
 {{- if $v.failClosed }}{{ $_ := set $entry "failurePolicy" .failClosedPolicy }}{{ end }}
 {{- if has "CHILD" (first $entry.rules).resources }}{{ include "usher.fillChildren" (dict "root" $ "entry" $entry) }}{{ end }}

@@ -25,7 +25,7 @@ function controlledBy(...kinds: string[]): string {
   return `object.metadata.?ownerReferences.orValue([]).exists(owner, ${isController} && owner.kind in ['${kinds.join("', '")}'])`;
 }
 
-const pods = { targets: [POD], failurePolicy: 'Ignore', onlyWhileOn: true } as const;
+const pods = { targets: [POD], failurePolicy: 'Ignore' } as const;
 const withoutJobLabel = { key: 'job-name', operator: 'DoesNotExist', values: [] };
 
 export const JOB_PODS: Match[] = [
@@ -52,6 +52,7 @@ export const OTHER_PODS: Match = {
   name: 'pods',
   objectSelector: withoutJobLabel,
   onCreate: `!${controlledBy(JOB.kind, DAEMON_SET.kind)} && ${NAMES_NO_OS_OR_NODE}`,
+  needsConditionsWhenOff: true,
   // Only a bare Pod is ever applied again, and so may lose our affinity.
   onUpdate: `${hasMarkers('oldObject')} && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))`,
 };
