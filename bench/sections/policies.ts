@@ -151,7 +151,7 @@ function deployment(index: number): object {
 async function timeBoth(kyverno: string, policies: string, manifests: string, denied: number): Promise<number[]> {
   const usher = await timeUsher(['check', manifests, '--policies', policies, '-o', 'json']);
   if (usher.code !== 1 || usher.lines < denied) throw new Error(`check went wrong: ${usher.stderr}`);
-  // With local files, no --cluster and no kubeconfig, it calls nothing.
+  // It gets local files only, and `run` hides every kubeconfig.
   const started = performance.now();
   const { stdout, stderr } = await run(kyverno, ['apply', policies, '--resource', manifests]);
   if (!stdout.includes(`fail: ${denied},`)) throw new Error(`kyverno went wrong: ${stdout.slice(-500)}${stderr}`);

@@ -39,6 +39,7 @@ function render(files: Record<string, string>, values: object = {}) {
 }
 
 const FILES = {
+  stream: ['bolts', 'nuts'].map((name) => JSON.stringify(on(name, resourceRule([name])), null, 2)).join('\n'),
   a: fileOf(
     on('widgets', resourceRule()),
     binding('widgets'),

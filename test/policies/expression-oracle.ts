@@ -2,8 +2,8 @@
 
 import { activationOf } from '../../src/policy/cel/activation.ts';
 import { newAllowance } from '../../src/policy/cel/budget.ts';
+import { ExpressionError } from '../../src/policy/cel/parser.ts';
 import { compileExpression, run } from '../../src/policy/cel/program.ts';
-import { ExpressionError } from '../../src/policy/cel/syntax.ts';
 import { BOOL } from '../../src/policy/cel/types.ts';
 import { declarationsFor } from '../../src/policy/vap/inputs.ts';
 import type { ControlPlane } from '../harness/control-plane.ts';

@@ -37,6 +37,7 @@ $.i + 1.0 ;; $.d + 1 ;; $.s + 1 ;; $.t + 1 ;; $.one + 1 ;; $.nothing + 1 ;; $.s 
 -9223372036854775808 ;; 9223372036854775807 + $.i ;; -9223372036854775808 / ($.zero - 1) ;; 0x1F ;; 1e3 ;; --$.i ;; !!$.i
 $.i == 3.0 ;; $.i < 3.5 ;; $.d > 2 ;; $.i == '3' ;; $.i < 'a' ;; $.s < 1 ;; $.ints < 1 ;; $.nothing < 1 ;; $.one < 1 ;; $.t > false ;; $.nothing == null ;; 1 < 1.5 ;; '\uffff' < '😀'
 $.ints == [3, 1, 2] ;; $.ints == [3.0, 1.0, 2.0] ;; $.one == {'key': 'value'} ;; $.one != {} ;; $.items[0] == $.items[1] ;; 0.0 / 0.0 < $.d
+$.t == $.i in $.ints ;; $.t != $.t < $.t ;; $.t == ($.i in $.ints) ;; 1 >= 2 == false ;; '== // !=' + """'<=\"""" ;; ($.i) != (3)
 $.missing ;; $.missing.deeper ;; $.nothing.field ;; $.s.field ;; $.ints.field ;; $.ints[3] ;; $.ints[-1] ;; $.ints[$.d] ;; $.ints[dyn(1.0)] ;; $.ints[$.s] ;; $.ints[$.t] ;; $.one[1] ;; $.one[$.d] ;; $.one[$.nothing] ;; $.one[$.ints] ;; $.one[$.one] ;; $.s[0]
 $.map.constructor ;; $.one.constructor ;; $.one['__proto__'] ;; $.map['a-b'] ;; $.map.a__dash__b ;; $.map.namespace ;; $.map.__namespace__ ;; 'toString' in $.one
 has($.i) ;; has($.nothing) ;; has($.missing) ;; has($.missing.deeper) ;; has($.nothing.field) ;; has($.s.field) ;; has($.ints.field) ;; has($.items[2].port) ;; has($.?missing.deeper) ;; has($.?one.key) ;; has({'a': 1}.a)
@@ -77,7 +78,14 @@ $.t ;; bool($.t) ;; 1 ;; $.t ? true : $.t ;; $.?t.orValue(false) ;; $.t && $.t ;
 request.name == 1 ;; request.uid == '' ;; has(request.object) ;; request.name == null ;; request.__namespace__ == 1 ;; request.userInfo.groups.all(g, g > 1) ;; namespaceObject.metadata.uid == '' ;; namespaceObject.kind == '' ;; request['name'] == ''
 has(object) ;; has($.one['key']) ;; has($.?one) ;; $.ints.all(1, true) ;; $.ints.all(x, 1) ;; $.ints.all(x) ;; 'a'.all(x, true) ;; $.ints.all(x, x, true) ;; cel.bind(x, 1, x == 1) ;; math.greatest(1, 2) == 2 ;; 'a'.reverse() == 'a' ;; size('a',) > 0 ;; 9223372036854775808 > 0 ;; 1 + ;; 'a ;; a ? b ;; -!true ;; !-1 ;; $.if == 1 ;; $.in == 1
 'a'.matches('(') ;; 'a'.matches('(?=a)') ;; 'a'.matches('(a)\\1') ;; 'a'.find('[') == '' ;; matches('(', 'a') ;; duration('1d') > duration('1s') ;; timestamp('now') > timestamp(0) ;; int('a') > 0 ;; 1 / 0 > 0 ;; quantity('x').isInteger() ;; '%d'.format(['a']) == '' ;; '%s'.format([]) == '' ;; ''.format([1]) == '' ;; '%z'.format([1]) == '' ;; '%5d'.format([1]) == ''
+[1].all(__result__, true) ;; 0X1 > 0 ;; '%s'.format([[quantity('1')]]) == '' ;; timestamp('2020-01-01T00:00:00+99:99') > timestamp(0) ;; --!true ;; !-$.i ;; true ? true ? true : false : false ;; true ? (true ? true : false) : false ;; 1 === 1 ;; 1 !== 1
 optional.of(1).orValue('a') == 1 ;; 'a'.orValue('b') == 'a' ;; optional.of(1) == 1 ;; {'a': 1}.?a.orValue(0) == 1 ;; $.one[?'key'].orValue('') == '' ;; $.?one.orValue({}).all(k, k != '') ;; $.?ints.orValue([]).exists(x, x == 1) ;; $.?ints.all(x, true) ;; $.?s.startsWith('a') ;; size($.?ints) > 0 ;; type(1) == type('a')
 `);
 
-export const EDGE_CASES = [...VALUES.map(revealing), ...CHECKS];
+export const EDGE_CASES = [
+  ...VALUES.map(revealing),
+  ...CHECKS,
+  "size('a' // it's >= 1,\n) // <=\n == 1",
+  `1${' + 1'.repeat(150)} > 0`,
+  `1${' + 1'.repeat(300)} > 0`,
+];

@@ -41,7 +41,8 @@ function expressionOf(type: string, depth: number, next: (bound: number) => numb
   const form = choose((depth && next(5) ? FORMS : LEAVES)[chosen].split(';'));
   return form.replace(/<([a-z]+)>/g, (_, part) => {
     const inner = expressionOf(part, depth - 1, next);
-    return /^[\w.?']+$/.test(inner) ? inner : `(${inner})`;
+    // Some brackets are left out, so that precedence is compared too.
+    return /^[\w.?']+$/.test(inner) || !next(4) ? inner : `(${inner})`;
   });
 }
 

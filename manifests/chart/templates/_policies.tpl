@@ -59,7 +59,8 @@
 {{- range $file, $text := include "usher.policyFiles" .root | fromYaml }}
 {{- $file = print "policies." (trimSuffix ".yaml" $file) }}
 {{- if not (contains "kind" $text) }}{{ fail (printf "%s holds no manifest; pass a file with --set-file %s=FILE" $file $file) }}{{ end }}
-{{- range regexSplit "(?m)^---(\\s|$)" (trimPrefix "\ufeff" $text) -1 }}
+{{- /* A brace at the start of a line begins the next of several JSON objects. */}}
+{{- range regexSplit "(?m)^---(\\s|$)" (trimPrefix "\ufeff" $text | replace "\n{" "\n---\n{") -1 }}
 {{- $object := fromYaml . }}
 {{- with $object.Error }}{{ fail (printf "%s cannot be read: %s" $file .) }}{{ end }}
 {{- include "usher.findPolicyResources" (dict "file" $file "object" $object "found" $found) }}

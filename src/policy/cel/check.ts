@@ -2,7 +2,8 @@
 
 import { overloadsOf } from './library/index.ts';
 import type { Overload } from './library/overload.ts';
-import { type Expr, ExpressionError, type ExprOf, type LiteralEntry } from './syntax.ts';
+import { ExpressionError } from './parser.ts';
+import type { Expr, ExprOf, LiteralEntry } from './syntax.ts';
 import {
   BOOL,
   type CelType,
@@ -36,6 +37,7 @@ export const TYPE_NAMES = new Set([
   OPTIONAL,
 ]);
 
+const MAX_DEPTH = 200;
 const HINTS = new Map([
   ['authorizer', 'the authorizer is not supported'],
   ['params', "undeclared reference to 'params': the policy has no paramKind"],
@@ -55,6 +57,7 @@ class Checker implements Checked {
   /** The members of each literal, which must turn out to have one type. */
   readonly #alike: LiteralEntry[][] = [];
   #uses = 0;
+  #depth = 0;
   #insideFormat = 0;
 
   typeAt(expr: Expr): CelType {
@@ -66,7 +69,12 @@ class Checker implements Checked {
   }
 
   check(expr: Expr, names: Declarations): CelType {
+    // The server balances chains of `&&` and `||`, so they may be of any length.
+    const step = Number(expr.kind !== 'call' || !['_&&_', '_||_'].includes(expr.name));
+    this.#depth += step;
+    if (this.#depth > MAX_DEPTH) throw new ExpressionError('it is nested too deeply', expr.offset);
     const type = this.#infer(expr, names);
+    this.#depth -= step;
     this.#types.set(expr, type);
     return type;
   }

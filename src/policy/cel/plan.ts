@@ -9,7 +9,8 @@ import { checkFormatCall } from './library/format.ts';
 import { preparePattern } from './library/regex.ts';
 import { type Cell, MACRO_EVALUATORS } from './macros.ts';
 import { operatorEvaluator } from './operators.ts';
-import { type Expr, ExpressionError, type ExprOf } from './syntax.ts';
+import { ExpressionError } from './parser.ts';
+import type { Expr, ExprOf } from './syntax.ts';
 import { EvaluationError, fail, type MapKey, Optional, TypeValue, typeNameOf, type Value } from './values.ts';
 
 export interface PlanScope {

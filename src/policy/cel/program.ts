@@ -3,8 +3,9 @@
 import { type Activation, attempt, type Evaluator } from './activation.ts';
 import { BudgetExceeded, chargeTo, costSoFar, resetBudget, spendCost, withOwnCostLimit } from './budget.ts';
 import { check, type Declarations } from './check.ts';
+import { ExpressionError } from './parser.ts';
 import { plan } from './plan.ts';
-import { ExpressionError, type ExprOf, parse } from './syntax.ts';
+import { type ExprOf, parse } from './syntax.ts';
 import { type CelType, DYN, formatType, OPTIONAL, QUANTITY, typeOf } from './types.ts';
 import { EvaluationError, fail, type Value } from './values.ts';
 

@@ -1,18 +1,8 @@
-// Parses an expression with cel-js, and turns its tree into one in which macros and optional entries are explicit.
+// Turns the tree that cel-js parses into one in which macros and optional entries are explicit.
 
-import { type ASTNode, Environment, ParseError } from '@marcbachmann/cel-js';
+import type { ASTNode } from '@marcbachmann/cel-js';
+import { ExpressionError, type ParserNotes, parseWithCelJs } from './parser.ts';
 import { Double, fitsInt, type Value } from './values.ts';
-
-/** A mistake that is found at load. */
-export class ExpressionError extends Error {
-  constructor(
-    message: string,
-    /** Where it is in the expression. */
-    readonly offset: number,
-  ) {
-    super(message);
-  }
-}
 
 /** An entry of a list or map literal. One written with `?` is left out if it has no value. */
 export interface LiteralEntry {
@@ -50,13 +40,7 @@ export type ExprOf<Kind extends Expr['kind']> = Expr & { kind: Kind };
 
 /** `sets.contains(a, b)` is one function, not a method of `sets`. */
 const NAMESPACES = new Set(['optional', 'sets', 'strings']);
-const OPERATOR_NAMES: Record<string, string> = { in: '@in', '[]': '_[_]', '[?]': '_[?_]', '?:': '_?_:_' };
-
-// The API server's parser stops at a depth of 250 too, but counts some constructs twice.
-const parser = new Environment({ enableOptionalTypes: true, limits: { maxDepth: 100, maxListElements: 100_000 } });
-
-/** The offsets of the question marks in `[?a]` and `{?k: v}` that no entry has claimed yet. */
-type Marks = number[];
+const OPERATOR_NAMES: Record<string, string> = { in: '@in', '[]': '_[_]', '[?]': '_[?_]' };
 
 function literal(value: unknown, offset: number): Expr {
   if (typeof value === 'object' && value !== null) {
@@ -66,11 +50,11 @@ function literal(value: unknown, offset: number): Expr {
   return { kind: 'literal', offset, value: typeof value === 'number' ? new Double(value) : (value as Value) };
 }
 
-function entry(key: ASTNode | undefined, value: ASTNode, marks: Marks): LiteralEntry {
+function entry(key: ASTNode | undefined, value: ASTNode, notes: ParserNotes): LiteralEntry {
   const { start, input } = key ?? value;
-  const mark = marks.findIndex((offset) => offset < start && /^[\s(]*$/.test(input.slice(offset, start)));
-  if (mark >= 0) marks.splice(mark, 1);
-  return { optional: mark >= 0, ...(key && { key: convert(key, marks) }), value: convert(value, marks) };
+  const mark = notes.marks.findIndex((offset) => offset < start && /^[\s(]*$/.test(input.slice(offset, start)));
+  if (mark >= 0) notes.marks.splice(mark, 1);
+  return { optional: mark >= 0, ...(key && { key: convert(key, notes) }), value: convert(value, notes) };
 }
 
 function macro(name: MacroName, range: Expr, args: Expr[]): Expr | undefined {
@@ -78,7 +62,8 @@ function macro(name: MacroName, range: Expr, args: Expr[]): Expr | undefined {
   const [count] = shapes.find(([variables, rest]) => variables + rest === args.length) ?? [];
   if (!count) return undefined;
   const variables = args.slice(0, count).map((arg) => {
-    if (arg.kind !== 'name') throw new ExpressionError(`the variable of ${name}() must be a simple name`, arg.offset);
+    if (arg.kind !== 'name' || arg.name === '__result__')
+      throw new ExpressionError(`the variable of ${name}() must be a simple name`, arg.offset);
     return arg.name;
   });
   if (variables[0] === variables[1])
@@ -105,19 +90,20 @@ function globalCall(name: string, args: Expr[], offset: number): Expr {
   return { kind: 'has', offset, operand: arg.operand, field: arg.field };
 }
 
-function unary(node: ASTNode & { op: '!_' | '-_' }, marks: Marks): Expr {
+function unary(node: ASTNode & { op: '!_' | '-_' }, notes: ParserNotes): Expr {
   const { op, args: operand, start: offset, input } = node;
+  if (/^(-[\s-]*!|![\s!]*-(?!\s*\d))/.test(input.slice(offset)))
+    throw new ExpressionError('syntax error: put brackets between - and !', offset);
   const adjacent = !input.slice(offset + 1, operand.start).trim();
   // The API server's parser drops a doubled sign, and takes a minus as part of a number.
-  if (adjacent && operand.op === op) return convert(operand.args as ASTNode, marks);
+  if (adjacent && operand.op === op) return convert(operand.args as ASTNode, notes);
   if (adjacent && op === '-_' && operand.op === 'value') {
     if (typeof operand.args === 'bigint' || typeof operand.args === 'number') return literal(-operand.args, offset);
   }
-  if (adjacent && op === '-_' && operand.op === '!_') throw new ExpressionError('unexpected ! after -', offset);
-  return { kind: 'call', offset, name: op, args: [convert(operand, marks)] };
+  return { kind: 'call', offset, name: op, args: [convert(operand, notes)] };
 }
 
-function argumentsOf({ input, end }: ASTNode, args: ASTNode[], marks: Marks): Expr[] {
+function argumentsOf({ input, end }: ASTNode, args: ASTNode[], notes: ParserNotes): Expr[] {
   // cel-js allows this, and the API server does not.
   if (
     input
@@ -126,59 +112,66 @@ function argumentsOf({ input, end }: ASTNode, args: ASTNode[], marks: Marks): Ex
       .endsWith(',')
   )
     throw new ExpressionError('syntax error: a comma before )', end);
-  return args.map((arg) => convert(arg, marks));
+  return args.map((arg) => convert(arg, notes));
 }
 
-function convert(node: ASTNode, marks: Marks): Expr {
+/** cel-js allows `a ? b ? c : d : e`, and the API server does not. */
+function refuseBareConditional([condition, middle, last]: [ASTNode, ASTNode, ASTNode]): void {
+  const { op, input, start, end } = middle;
+  if (op !== '?:' || (input.slice(condition.end, start).includes('(') && input.slice(end, last.start).includes(')')))
+    return;
+  throw new ExpressionError('syntax error: a conditional between ? and : needs brackets', start);
+}
+
+function convert(node: ASTNode, notes: ParserNotes): Expr {
   const offset = node.pos;
   switch (node.op) {
     case 'value':
+      if (node.input.startsWith('0X', offset)) throw new ExpressionError('syntax error: write 0x', offset);
       return literal(node.args, offset);
     case 'id':
       return { kind: 'name', offset, name: node.args };
     case '.':
     case '.?': {
-      const operand = convert(node.args[0], marks);
+      const operand = convert(node.args[0], notes);
       return { kind: 'select', offset, operand, field: node.args[1], optional: node.op === '.?' };
     }
     case 'list':
-      return { kind: 'list', offset, entries: node.args.map((item) => entry(undefined, item, marks)) };
+      return { kind: 'list', offset, entries: node.args.map((item) => entry(undefined, item, notes)) };
     case 'map':
-      return { kind: 'map', offset, entries: node.args.map(([key, value]) => entry(key, value, marks)) };
+      return { kind: 'map', offset, entries: node.args.map(([key, value]) => entry(key, value, notes)) };
     case 'call':
-      return globalCall(node.args[0], argumentsOf(node, node.args[1], marks), offset);
+      return globalCall(node.args[0], argumentsOf(node, node.args[1], notes), offset);
     case 'rcall':
       return method(
         node.args[0],
-        convert(node.args[1], marks),
-        argumentsOf(node, node.args[2], marks),
+        convert(node.args[1], notes),
+        argumentsOf(node, node.args[2], notes),
         node.args[1].end,
       );
+    case '?:':
+      refuseBareConditional(node.args);
+      return { kind: 'call', offset, name: '_?_:_', args: node.args.map((arg) => convert(arg, notes)) };
+    case '<=': {
+      const [operator] = /[<>=!]=/.exec(notes.source.slice(node.args[0].end)) as RegExpExecArray;
+      return { kind: 'call', offset, name: `_${operator}_`, args: node.args.map((arg) => convert(arg, notes)) };
+    }
     case '!_':
     case '-_':
-      return unary(node, marks);
+      return unary(node, notes);
     default:
       return {
         kind: 'call',
         offset,
         name: OPERATOR_NAMES[node.op] ?? `_${node.op}_`,
-        args: node.args.map((arg) => convert(arg, marks)),
+        args: node.args.map((arg) => convert(arg, notes)),
       };
   }
 }
 
-export function parse(source: string, marks: Marks = []): Expr {
-  try {
-    const expr = convert(parser.parse(source).ast, marks);
-    if (marks[0] !== undefined) throw new ExpressionError('syntax error: unexpected ?', marks[0]);
-    return expr;
-  } catch (error) {
-    if (!(error instanceof ParseError)) throw error;
-    const offset = error.range?.start ?? 0;
-    // cel-js lacks optional entries, so their mark is blanked out and remembered.
-    if (source[offset] === '?' && /[[{,]\s*$/.test(source.slice(0, offset))) {
-      return parse(`${source.slice(0, offset)} ${source.slice(offset + 1)}`, [...marks, offset]);
-    }
-    throw new ExpressionError(`syntax error: ${error.summary}`, offset);
-  }
+export function parse(source: string): Expr {
+  const { ast, ...notes } = parseWithCelJs(source);
+  const expr = convert(ast, notes);
+  if (notes.marks[0] !== undefined) throw new ExpressionError('syntax error: unexpected ?', notes.marks[0]);
+  return expr;
 }

@@ -1,7 +1,8 @@
 // `'%s has %d'.format([name, count])`, in the version that Kubernetes uses.
 
 import { spendOnText, spendSteps, traversalCost } from '../budget.ts';
-import { type Expr, ExpressionError, type ExprOf } from '../syntax.ts';
+import { ExpressionError } from '../parser.ts';
+import type { Expr, ExprOf } from '../syntax.ts';
 import type { CelType } from '../types.ts';
 import {
   Double,
@@ -63,7 +64,7 @@ function keyText(key: Value): string {
 }
 
 function plainText(value: Value): string {
-  spendSteps(50);
+  spendSteps(120);
   if (isList(value)) return `[${value.map((item) => memberText(fromElement(item))).join(', ')}]`;
   if (isMap(value)) {
     const pairs = keysOf(value).map((key) => [keyText(key), memberText(lookUp(value, key) as Value)] as const);
@@ -113,6 +114,10 @@ function format(template: string, args: List): string {
   });
 }
 
+function namesIn({ name, params }: CelType): string[] {
+  return name === 'type' ? [name] : [name, ...params.flatMap(namesIn)];
+}
+
 /** The server checks a literal template against a literal list of arguments when it loads a policy. */
 export function checkFormatCall(
   { args: [template, list], offset }: ExprOf<'call'>,
@@ -125,10 +130,10 @@ export function checkFormatCall(
   }
   for (const [index, [clause, , verb = '']] of clauses.entries()) {
     const arg = list.entries[index]?.value as Expr;
-    const { name } = typeAt(arg);
     if (!VERBS[verb]) throw new ExpressionError(`the format clause ${clause} is unknown or not supported`, offset);
-    if (name !== 'dyn' && !VERBS[verb].types.test(name))
-      throw new ExpressionError(`${clause} cannot format a ${name}`, arg.offset);
+    const { types } = VERBS[verb];
+    const name = namesIn(typeAt(arg)).find((each) => each !== 'dyn' && !types.test(each));
+    if (name) throw new ExpressionError(`${clause} cannot format a ${name}`, arg.offset);
   }
 }
 

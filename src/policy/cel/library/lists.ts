@@ -15,7 +15,7 @@ import {
   typeNameOf,
   type Value,
 } from '../values.ts';
-import { ORDERED_TYPES, type Overload, overload } from './overload.ts';
+import { type Overload, overload } from './overload.ts';
 import { Duration, durationOf } from './time.ts';
 
 const onePass = (list: List): number => list.length;
@@ -50,7 +50,7 @@ const indexOf = (list: List, item: Element): number => list.findIndex((each) => 
 const containsAll = (list: List, items: List): boolean => items.every((item) => indexOf(list, item) >= 0);
 
 export const LISTS: Overload[] = [
-  ...ORDERED_TYPES.flatMap((type) => [
+  ...['int', 'double', 'bool', 'duration', 'timestamp', 'string'].flatMap((type) => [
     overload(
       `.isSorted(list<${type}>): bool`,
       (list: List) => list.every((item, index) => !index || looseOrder(list[index - 1] as Element, item) < 1),

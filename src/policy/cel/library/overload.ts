@@ -18,5 +18,3 @@ export function overload(signature: string, run?: Overload['run'], cost?: Overlo
   const [, name = '', params = '', result = ''] = /^(.+)\((.*)\): (.+)$/.exec(signature) ?? [];
   return { name, params: parseTypes(params), result: parseTypes(result)[0] as CelType, run, cost };
 }
-
-export const ORDERED_TYPES = ['int', 'double', 'bool', 'duration', 'timestamp', 'string'];

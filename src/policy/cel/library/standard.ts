@@ -16,8 +16,10 @@ import {
   Optional,
   type Value,
 } from '../values.ts';
-import { ORDERED_TYPES, type Overload, overload } from './overload.ts';
+import { type Overload, overload } from './overload.ts';
 
+/** In the order that the server tries them, which settles the type of an empty list's items. */
+const ORDERED_TYPES = ['bool', 'int', 'double', 'string', 'timestamp', 'duration'];
 const COMPARABLE = [...ORDERED_TYPES.map((type) => `${type}, ${type}`), 'int, double', 'double, int'];
 
 function arithmetic(

@@ -22,7 +22,7 @@ const UNITS: Record<string, bigint> = {
   m: MINUTE,
   h: HOUR,
 };
-const RFC_3339 = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:[.,](\d+))?(Z|[+-]\d\d:\d\d)$/;
+const RFC_3339 = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:[.,](\d+))?(Z|[+-](?:[01]\d|2[0-4]):[0-5]\d)$/;
 
 export class Timestamp extends Measure {
   readonly type = TIMESTAMP;
