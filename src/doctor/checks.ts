@@ -5,6 +5,7 @@ import { checkAuditTrail } from './audit-trail.ts';
 import { type Diagnosis, fail, REAPPLY, warn } from './diagnosis.ts';
 import type { Installed } from './installed.ts';
 import { checkNeighbours } from './neighbours.ts';
+import { checkOverrides } from './overrides.ts';
 import { checkPolicies, usersPolicies } from './policies.ts';
 import { checkPath } from './probe.ts';
 import { checkRegistration } from './registration.ts';
@@ -14,11 +15,12 @@ import { checkCrds, checkEndpoints, checkPermissions, checkVersion } from './wor
 type Check = (installed: Installed) => Diagnosis | Promise<Diagnosis>;
 
 function checksFor(installed: Installed, probeNamespace: string): Record<string, Check> {
-  const { url, container, configurations } = installed;
+  const { url, container, configurations, policies } = installed;
   const basics = {
     version: checkVersion,
     registration: checkRegistration,
     ...(usersPolicies(installed).length > 0 && { policies: checkPolicies }),
+    ...(Boolean(policies.settings.overrides?.length) && { overrides: checkOverrides }),
   };
   if (!url && !container) return { ...basics, endpoints: checkEndpoints };
   return {

@@ -1,12 +1,24 @@
 // A webhook that fails open does nothing, in silence, when it cannot be reached. Only a changed object proves the path.
 
 import { hasStatus, resourcePath } from '../cluster/api.ts';
+import { at } from '../kube/json.ts';
 import { kindOf } from '../kube/kinds.ts';
-import { annotationOf, MUTATED_BY } from '../kube/metadata.ts';
+import { annotationOf, LABELS, MUTATED_BY } from '../kube/metadata.ts';
+import type { OverrideSubject } from '../policy/overrides.ts';
 import { type Diagnosis, fail, ok, warn } from './diagnosis.ts';
 import type { Installed } from './installed.ts';
 
 const ELSEWHERE = 'choose another with --probe-namespace';
+
+/** Who is asking is not known here, so overrides for users and groups do not count. */
+async function overrideSubject({ api, policies }: Installed, namespace: string): Promise<OverrideSubject> {
+  const object = policies.needsNamespaceLabels ? await api.find(`/api/v1/namespaces/${namespace}`) : undefined;
+  return {
+    request: { namespace, userInfo: {} },
+    namespaceLabels: at(object, LABELS),
+    now: api.serverTime() ?? Date.now(),
+  };
+}
 
 export async function checkPath(installed: Installed, namespace: string): Promise<Diagnosis> {
   const { api, policies, url } = installed;
@@ -15,13 +27,13 @@ export async function checkPath(installed: Installed, namespace: string): Promis
   }
   // The last such rule is the one that depends least on the cluster.
   const rules = policies.rules.filter((rule) => rule.phase === 'mutate').filter(({ probe }) => probe);
-  const body = rules.findLast((rule) => policies.modeOf(rule) === 'enforce')?.probe;
+  const subject = await overrideSubject(installed, namespace);
+  const body = rules.findLast((rule) => policies.modeFor(rule, subject).mode === 'enforce')?.probe;
   const target = body && policies.targetOf({ kind: kindOf(body) });
-  if (!target)
-    return warn(
-      `not proven, since no rule changes a ${rules.at(-1)?.probe?.kind}`,
-      `set ${rules.at(-1)?.id} to enforce`,
-    );
+  if (!target) {
+    const text = `not proven, since no rule changes a ${rules.at(-1)?.probe?.kind} in the namespace ${namespace}`;
+    return warn(text, `set ${rules.at(-1)?.id} to enforce, or ${ELSEWHERE}`);
+  }
 
   const remedy =
     `check that the API server can reach ${url ?? "the pods' webhook port"} (firewall, NetworkPolicy, client ` +

@@ -38,7 +38,7 @@ export async function checkEndpoints({ api, namespace, container }: Installed): 
 export async function checkPermissions(installed: Installed): Promise<Diagnosis> {
   const { api, namespace, policies, pod } = installed;
   const owners = await Promise.all(policies.ownerKinds.map((kind) => discover(api, kind)));
-  const more = owners.flatMap((each): PolicyRule[] =>
+  const more = [...owners, ...policies.reads].flatMap((each): PolicyRule[] =>
     each ? [{ apiGroups: [each.group], resources: [each.plural], verbs: ['get'] }] : [],
   );
   const user = `system:serviceaccount:${namespace}:${textAt(pod, ['serviceAccountName']) ?? NAME}`;
@@ -54,6 +54,6 @@ export async function checkCrds({ api }: Installed): Promise<Diagnosis> {
   const present = states.filter(({ state }) => state !== 'absent');
   const stuck = present.find(({ state }) => state !== 'established');
   if (stuck) return fail(`${stuck.name} is ${stuck.state}`, `see why with: kubectl describe crd ${stuck.name}`);
-  if (!present.length) return ok('none is installed, so only Jobs are sent; usher crds install adds them');
+  if (!present.length) return ok('none is installed, so their rules are idle; usher crds install adds them');
   return ok(`established: ${present.map(({ name }) => name.split('.')[0]).join(', ')}`);
 }

@@ -98,6 +98,19 @@ describeCluster('doctor and start-up', NEW, (cluster) => {
     await uninstall(webhook);
   });
 
+  test('expired overrides are named, and one that relaxes the probed namespace is no failure', async () => {
+    const overrides = [
+      { namespaces: ['ml-*'], mode: 'off', until: '2020-03-31', reason: 'moving to Windows images' },
+      { namespaceLabels: { 'kubernetes.io/metadata.name': 'default' }, mode: 'audit', until: '2999-01-01' },
+    ];
+    const webhook = await startWebhook(cluster, { settings: { overrides } });
+    const report = await expectFailures([], '--config', webhook.config);
+    expect(report).toMatch(/^warn +overrides +overrides\[0] \("moving to Windows images"\) expired on 2020-03-31\n/m);
+    expect(report).toMatch(/^warn +path +not proven, since no rule changes a Job in the namespace default/m);
+    expect(await expectFailures([], '--config', webhook.config, '--probe-namespace=kube-public')).toMatch(/^ok +path/m);
+    await uninstall(webhook);
+  });
+
   test('an API server that cannot be reached, or that refuses the credentials, is named', async () => {
     const nowhere = `https://127.0.0.1:${await freePort()}`;
     const unreachable = await serve(cluster.kubeconfigFor('token', nowhere));
@@ -174,6 +187,8 @@ describeCluster('doctor and start-up', NEW, (cluster) => {
       const report = await expectFailures(['registration', 'permissions']);
       expect(report).toContain('job-statuses.validate.kube-usher.io is missing');
       expect(report).toContain('may not get deployments');
+      await edit('{ rules: { pod-os-label: enforce } }');
+      expect(await expectFailures(['registration', 'permissions'])).toContain('may not get replicasets');
       await edit('{}');
     });
 
