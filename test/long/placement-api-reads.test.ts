@@ -54,7 +54,8 @@ for (const version of VERSIONS) {
         ]);
         const { token } = (await cluster.call('POST', `${objectPath(account)}/token`, { body: {} })).body.status;
         await createNodes(cluster, MIXED);
-        cluster.startControllers('job,deployment,replicaset');
+        // A few times the default rate. At the harness's, 500 TLS handshakes at once can outlast a call's timeout.
+        cluster.startControllers('job,deployment,replicaset', ['--kube-api-qps=100', '--kube-api-burst=50']);
         for (const object of boundVolume('shared', 'default')) await create(cluster, object);
         webhook = await startWebhook(cluster, {
           settings: EVERY_KIND,
@@ -75,7 +76,10 @@ for (const version of VERSIONS) {
         };
         await expect.poll(count, { timeout: 400_000, interval: 1000 }).toBe(PODS);
         const pods = await podsOf(cluster, name);
-        expect(pods.filter(({ spec }) => requiredOs(spec).join() === 'linux')).toHaveLength(PODS);
+        const unplaced = pods.filter(({ spec }) => requiredOs(spec).join() !== 'linux');
+        const causes = webhook.records().filter(({ outcome }) => outcome !== 'mutated');
+        const failedCalls = (await cluster.call('GET', '/metrics')).text.match(/^\w+_fail_open_count.*/gm);
+        expect([pods.length, unplaced.length], JSON.stringify({ causes, failedCalls })).toEqual([PODS, 0]);
         const made = requests().slice(before);
         console.log(`${version}, ${name}: ${made.length} requests (${[...new Set(made)].join(', ')})`);
         return made;

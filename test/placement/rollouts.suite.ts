@@ -2,8 +2,9 @@
 
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { get } from '../harness/cluster-suite.ts';
-import { objectPath } from '../harness/objects.ts';
+import { objectPath, requiredAffinity } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
+import { NEW } from '../harness/programs.ts';
 import { removeWebhook, startWebhook } from '../harness/usher.ts';
 import { LINUX, MIXED, WINDOWS } from './mixed-cluster.ts';
 import { outcomesOf, podsOf } from './outcomes.ts';
@@ -77,6 +78,20 @@ export function rolloutsSuite(stage: Stage) {
       expect((await outcomesOf(cluster, manifests)).map(({ nodes }) => nodes)).toEqual(KINDS.map(() => [LINUX]));
       await expectNoRestart(manifests, {});
     });
+
+    test.runIf(cluster.version === NEW)(
+      'a bare Pod with its own affinity still takes an apply once its rule is off',
+      async () => {
+        await stage.webhook(EVERY_KIND);
+        const pod = workload('Pod', stage.uniqueName(), {
+          pod: { affinity: requiredAffinity([{ key: 'pool', operator: 'Exists' }]) },
+        });
+        await kubectl(['apply'], [pod]);
+        await stage.webhook({});
+        await kubectl(['apply'], [pod]);
+        expect(requiredOs((await get(cluster, pod)).spec)).toEqual(['linux']);
+      },
+    );
 
     test('with the webhook down, every Pod is admitted, even when it is set to fail closed', async () => {
       await stage.stopWebhook();
