@@ -21,10 +21,10 @@ policies: {}
 # The resource name of an owner kind that is not its regular English plural, such as `Chassis.example.com: chassis`.
 ownerResources: {}
 
-# Refuse writes while the webhook cannot answer, except for Jobs in kube-system.
+# Refuse writes while the webhook cannot answer, except for Pods, DaemonSets, and Jobs in kube-system.
 failClosed: false
 
-# Only Jobs in namespaces that match are sent to the webhook. Its own namespace never is.
+# Namespaced objects are sent to the webhook only from namespaces that match. Its own namespace never does.
 namespaceSelector: {}
 
 # Annotations for both webhook configurations.

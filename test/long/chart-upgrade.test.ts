@@ -178,6 +178,8 @@ function defineUpgradeTests(cluster: ControlPlane, { version, store, values }: (
 
   test("verify says that 0.1.0's records have no seal, and proves those after them", async () => {
     const verify = ['audit', 'verify', '--store', location, '--key', await keyringFile(cluster)];
+    // The advice comes once a replica has signed a later record, which it does every few seconds.
+    await expect.poll(async () => (await usher(verify)).stdout, { timeout: 60_000 }).toContain('add --since');
     const { code, stdout } = await usher(verify);
     expect([code, stdout]).toEqual([1, expect.stringMatching(/^Not proven: some records were written without a seal/)]);
     await succeeds(usher([...verify, '--since', /add --since (\S+)/.exec(stdout)[1]]));

@@ -62,7 +62,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The settings file is bad. The last good settings are in force, but a new pod will not start.
+          summary: The settings or policies are bad. The last good ones are in force, but a new pod will not start.
       - alert: UsherAuditRecordsDropped
         expr: sum by (sink) (increase(usher_audit_dropped_total[10m])) > 0
         labels:

@@ -8,7 +8,7 @@ backwards through the alphabet, so this runs before any other template can trip 
 {{- fail "enabled=false takes effect only in a subchart whose parent has `condition: kube-usher.enabled` on the dependency" }}
 {{- end }}
 {{- if has .Release.Namespace (list "default" "kube-system") }}
-{{- fail (printf "Jobs in the webhook's own namespace are never sent to it, so %s will not do; add --namespace kube-usher --create-namespace" .Release.Namespace) }}
+{{- fail (printf "nothing in the webhook's own namespace is sent to it, so %s will not do; add --namespace kube-usher --create-namespace" .Release.Namespace) }}
 {{- end }}
 {{- if and $v.hostNetwork (eq (int $v.port) 10250) }}
 {{- fail "with hostNetwork, the kubelet has port 10250; set port and healthPort to ones that are free on the nodes" }}
