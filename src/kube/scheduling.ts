@@ -37,7 +37,11 @@ export function findRequirement(placement: Placement, fits: (each: Requirement) 
 
 /** Whether no node can be chosen without meeting such a requirement. */
 export function alwaysRequires({ requirements, terms }: Placement, fits: (each: Requirement) => boolean): boolean {
-  return requirements.some(fits) || (terms.length > 0 && terms.every((term) => term.some(fits)));
+  // An empty term matches no node, so it is no way around the others.
+  return (
+    requirements.some(fits) ||
+    (terms.some((term) => term.length) && terms.every((term) => !term.length || term.some(fits)))
+  );
 }
 
 /** The nodes that meet the constraints, taints aside. The scheduler lets an empty term match no node. */

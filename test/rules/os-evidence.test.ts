@@ -2,7 +2,7 @@
 
 import { describe, expect, test } from 'vitest';
 import { mutate } from '../harness/engine.ts';
-import { job, node, OS } from '../harness/objects.ts';
+import { job, node, OS, requiredAffinity } from '../harness/objects.ts';
 
 const ZONE = 'topology.kubernetes.io/zone';
 const says = (os: string) => ({ 'kube-usher.io/os': os });
@@ -265,5 +265,26 @@ describe('a second look', () => {
       'linux',
       undefined,
     ]);
+  });
+});
+
+describe('an affinity that names an OS in only one of its terms', () => {
+  const is = (key: string, ...values: string[]) => ({ key, operator: 'In', values });
+  const affinity = (os: string) => requiredAffinity([is(OS, os)], [is('site', 'x')]);
+
+  test('has not chosen, though Windows in it is a hint', async () => {
+    expect(await decided(job('a', { pod: { affinity: affinity('linux') } }), nodes)).toEqual(['linux', 'default']);
+    expect(await decided(job('a', { pod: { affinity: affinity('windows') } }), nodes)).toEqual([
+      undefined,
+      'constraints',
+    ]);
+  });
+
+  test("on a Pod, keeps the user's own requirement through a second look", async () => {
+    const scene = { objects: nodes, settings: { rules: { 'pod-os-label': 'enforce' } } };
+    const { object } = await mutate(core('Pod', 'a', { spec: { affinity: affinity('linux') } }), scene);
+    const ours = is(OS, 'linux', 'linux');
+    expect(object.spec.affinity).toEqual(requiredAffinity([is(OS, 'linux'), ours], [is('site', 'x'), ours]));
+    expect((await mutate(object, scene)).patch).toEqual([]);
   });
 });

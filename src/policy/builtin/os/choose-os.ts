@@ -5,14 +5,21 @@ import { show } from '../../../kube/format.ts';
 import { type JsonObject, textAt } from '../../../kube/json.ts';
 import { controllerOf } from '../../../kube/metadata.ts';
 import type { NodeIndex } from '../../../kube/node-index.ts';
-import { eligibleNodes, findRequirement, type Placement, placementOf } from '../../../kube/scheduling.ts';
-import { OPERATING_SYSTEMS, OS_KEYS } from '../../../kube/version.ts';
+import {
+  alwaysRequires,
+  eligibleNodes,
+  findRequirement,
+  type Placement,
+  placementOf,
+} from '../../../kube/scheduling.ts';
+import { OPERATING_SYSTEMS } from '../../../kube/version.ts';
 import { warn } from '../../field-checks.ts';
 import type { Attributes } from '../../rule.ts';
 import { type Candidate, inferOs, nodesRunning, type OsChoice } from './infer-os.ts';
 import {
   controllersOf,
   misspeltKeys,
+  namesOs,
   OS_ANNOTATION,
   osAnnotationOn,
   ownOsAnnotation,
@@ -111,7 +118,7 @@ async function gather(workload: Workload, attributes: Attributes): Promise<OsCho
     [runtimeClass, namespace].filter((each) => each !== undefined),
   );
 
-  const chosen = findRequirement(placement, ({ key }) => OS_KEYS.includes(key));
+  const chosen = alwaysRequires(placement, namesOs) && findRequirement(placement, namesOs);
   if (chosen)
     return { reason: `it has chosen: its constraints name ${chosen.key}`, evidence: 'constraints', isSettled: true };
   if (textAt(workload.spec, ['nodeName']))

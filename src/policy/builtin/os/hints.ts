@@ -5,9 +5,8 @@ import type { NodeIndex, NodeSet } from '../../../kube/node-index.ts';
 import { findRequirement, type Placement, termRequirements } from '../../../kube/scheduling.ts';
 import { meets } from '../../../kube/selectors.ts';
 import { type Toleration, tolerates } from '../../../kube/taints.ts';
-import { OS_KEYS } from '../../../kube/version.ts';
 import type { Attributes } from '../../rule.ts';
-import { WINDOWS_OPTIONS, wantsWindowsBuild } from './statements.ts';
+import { namesOs, WINDOWS_OPTIONS, wantsWindowsBuild } from './statements.ts';
 import { imagesOf, type Workload } from './workload.ts';
 
 const WINDOWS_IMAGE = /^mcr\.microsoft\.com\/windows($|[/:@])|nanoserver|servercore|ltsc20\d\d/i;
@@ -62,8 +61,7 @@ function windowsHint({ spec, containers }: Workload, placement: Placement): Hint
 function prefersOther({ spec }: Workload, nodes: NodeIndex, { os, otherOs, own, other }: Sides): boolean {
   return listAt(spec, PREFERRED).some((term) => {
     const requirements = termRequirements(at(term, ['preference']));
-    if (requirements.some((each) => OS_KEYS.includes(each.key) && meets(each, otherOs) && !meets(each, os)))
-      return true;
+    if (requirements.some((each) => namesOs(each) && meets(each, otherOs) && !meets(each, os))) return true;
     if (otherOs === 'windows' && requirements.some(wantsWindowsBuild)) return true;
     const preferred = requirements.length ? nodes.matching(requirements) : 0n;
     return Boolean(preferred & other) && !(preferred & own);
@@ -90,6 +88,8 @@ export function findHint(
   const nodes = cluster.nodes();
   const hint = sides.otherOs === 'windows' ? windowsHint(workload, placement) : undefined;
   if (hint) return hint;
+  if (findRequirement(placement, (each) => namesOs(each) && !meets(each, sides.os)))
+    return { by: 'an affinity term', evidence: 'constraints' };
   if (prefersOther(workload, nodes, sides)) return { by: 'a preferred affinity', evidence: 'preferred-affinity' };
   if (!sides.other) return undefined;
   if (toleratesOnlyOther(placement.tolerations, nodes, sides)) return { by: 'a toleration', evidence: 'toleration' };

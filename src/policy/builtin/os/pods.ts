@@ -4,10 +4,11 @@
 import { type JsonObject, textAt } from '../../../kube/json.ts';
 import { DAEMON_SET, JOB, POD } from '../../../kube/kinds.ts';
 import { annotationOf, controllerOf, hasKind } from '../../../kube/metadata.ts';
-import { AFFINITY_TERMS, findRequirement, placementOf } from '../../../kube/scheduling.ts';
+import { AFFINITY_TERMS, alwaysRequires, placementOf } from '../../../kube/scheduling.ts';
 import { OS_KEYS } from '../../../kube/version.ts';
 import type { Attributes, Edit, Match, MutationResult } from '../../rule.ts';
 import { hasMarkers } from '../../webhook-entries.ts';
+import { namesOs } from './statements.ts';
 import { workloadOf } from './workload.ts';
 import { chooseForNew, decideAgain, labelIn, writeChoice } from './write-os.ts';
 
@@ -17,7 +18,7 @@ const TERMS = `object.spec.?${AFFINITY_TERMS.join('.?')}.orValue([])`;
 const NAMES_NO_OS_OR_NODE = [
   "object.spec.?nodeName.orValue('') == ''",
   `!object.spec.?nodeSelector.orValue({}).exists(key, key in ${OS_LIST})`,
-  `!${TERMS}.exists(term, term.?matchExpressions.orValue([]).exists(each, each.?key.orValue('') in ${OS_LIST}))`,
+  `(size(${TERMS}) == 0 || !${TERMS}.all(term, term.?matchExpressions.orValue([]).exists(each, each.?key.orValue('') in ${OS_LIST})))`,
 ].join(' && ');
 
 function controlledBy(...kinds: string[]): string {
@@ -63,7 +64,7 @@ export function needsPlacing(pod: JsonObject, added: readonly Edit[]): boolean {
 }
 
 function namesNoOsOrNode({ spec }: JsonObject): boolean {
-  return !textAt(spec, ['nodeName']) && !findRequirement(placementOf(spec, []), ({ key }) => OS_KEYS.includes(key));
+  return !textAt(spec, ['nodeName']) && !alwaysRequires(placementOf(spec, []), namesOs);
 }
 
 export function isJobPod(pod: JsonObject): boolean {

@@ -6,7 +6,7 @@ import { CRON_JOB, JOB, kindOf, type Resource, resourceOf, sameKind } from '../.
 import { ANNOTATIONS, controllerOf, LABELS, SELECTOR_LABELS } from '../../../kube/metadata.ts';
 import { alwaysRequires, type Placement } from '../../../kube/scheduling.ts';
 import type { Requirement } from '../../../kube/selectors.ts';
-import { OS_KEY } from '../../../kube/version.ts';
+import { OS_KEY, OS_KEYS } from '../../../kube/version.ts';
 import { warn } from '../../field-checks.ts';
 import type { Attributes, Violation } from '../../rule.ts';
 import type { Workload } from './workload.ts';
@@ -61,6 +61,10 @@ export async function controllersOf(object: JsonObject, attributes: Attributes):
     chain.push(controller);
   }
   return chain;
+}
+
+export function namesOs({ key }: Requirement): boolean {
+  return OS_KEYS.includes(key);
 }
 
 export function wantsWindowsBuild({ key, operator }: Requirement): boolean {

@@ -4,12 +4,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { at, isAbsent, isObject, type Json, type JsonObject, listAt, type Path, textAt } from '../../../kube/json.ts';
 import { withoutFields } from '../../../kube/json-edit.ts';
 import { managersOwning } from '../../../kube/managed-fields.ts';
-import { AFFINITY_TERMS, REQUIRED_AFFINITY } from '../../../kube/scheduling.ts';
+import { AFFINITY_TERMS, REQUIRED_AFFINITY, termRequirements } from '../../../kube/scheduling.ts';
 import { OS_KEYS } from '../../../kube/version.ts';
 import type { Attributes, Edit, MutationResult, Update } from '../../rule.ts';
 import { chooseOs } from './choose-os.ts';
 import type { OsChoice } from './infer-os.ts';
-import { ownOsAnnotation } from './statements.ts';
+import { namesOs, ownOsAnnotation } from './statements.ts';
 import { imagesOf, TEMPLATE, type Workload, workloadOf } from './workload.ts';
 
 const MAX_RECORDED_IMAGES = 10;
@@ -54,11 +54,13 @@ function wantsAffinity({ object, pod, spec }: Workload): boolean {
 /** Affinity terms are alternatives, so each gets the requirement. An empty one matches no node, and must stay so. */
 function editsFor({ spec, specPath }: Workload, { key, os, asAffinity }: OsLabel): Edit[] {
   if (!asAffinity) return [{ path: [...specPath, 'nodeSelector', key], value: os }];
+  const terms = listAt(spec, AFFINITY_TERMS);
+  // Markers name a requirement by its content, so ours must differ from one that the user has in another term.
+  const values = terms.some((term) => termRequirements(term).some(namesOs)) ? [os, os] : [os];
   const edit = (term: number, index: number): Edit => ({
     path: [...specPath, ...AFFINITY_TERMS, term, 'matchExpressions', index],
-    value: { key, operator: 'In', values: [os] },
+    value: { key, operator: 'In', values },
   });
-  const terms = listAt(spec, AFFINITY_TERMS);
   if (!terms.length) return [edit(0, 0)];
   return terms.flatMap((term, index) => {
     const { length } = listAt(term, ['matchExpressions']);
