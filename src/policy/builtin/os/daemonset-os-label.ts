@@ -2,10 +2,13 @@
 // Writes: the template's nodeSelector or required node affinity. Any change of the template rolls every pod, so an
 // update gets it only if it changes the placement itself.
 
+import { isDeepStrictEqual } from 'node:util';
 import { at, isObject, type JsonObject } from '../../../kube/json.ts';
+import { withoutFields } from '../../../kube/json-edit.ts';
 import { DAEMON_SET } from '../../../kube/kinds.ts';
 import { isFromTerraform } from '../../../kube/managed-fields.ts';
 import type { Attributes, Edit, MutatingRule, MutationResult, Update } from '../../rule.ts';
+import { windowsImageOf } from './hints.ts';
 import { leftToTerraform } from './terraform.ts';
 import { STORAGE } from './volumes.ts';
 import { TEMPLATE, workloadOf } from './workload.ts';
@@ -44,12 +47,16 @@ async function mutate(object: JsonObject, attributes: Attributes, added: Edit[])
   return isFromTerraform(object) ? leftToTerraform(result) : result;
 }
 
+/** Any change of the template rolls the pods anyway, so our choice gets a second look then. */
 async function restore(update: Update, attributes: Attributes): Promise<MutationResult | undefined> {
-  const { object, added, kept } = update;
+  const { object, stored, added, kept } = update;
   const label = labelIn(added);
-  if (!label || !placementChange(update)) return undefined;
-  return {
-    withdrawn: kept.length ? undefined : [],
-    ...(await decideAgain({ object, podPath: TEMPLATE, label, kept }, attributes, true)),
-  };
+  const before = workloadOf(withoutFields(stored, added), TEMPLATE);
+  const after = workloadOf(withoutFields(object, kept), TEMPLATE);
+  const afresh =
+    placementChange(update) !== undefined || (windowsImageOf(before) !== undefined && !windowsImageOf(after));
+  if (!label || (!afresh && isDeepStrictEqual(before.pod, after.pod))) return undefined;
+  const result = await decideAgain({ object, podPath: TEMPLATE, label, kept }, attributes, afresh);
+  // With nothing of ours left and nothing to add, the markers go.
+  return { withdrawn: kept.length ? undefined : [], ...result };
 }
