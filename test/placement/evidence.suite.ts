@@ -2,7 +2,7 @@
 
 import { beforeAll, describe, expect, test } from 'vitest';
 import { create, get } from '../harness/cluster-suite.ts';
-import { OS } from '../harness/objects.ts';
+import { collectionPath, OS, requiredAffinity } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
 import { LINUX, linuxNode, MIXED, WINDOWS, WINDOWS_IMAGE, WINDOWS_RESOURCE, windowsNode } from './mixed-cluster.ts';
 import { podsOf } from './outcomes.ts';
@@ -105,6 +105,13 @@ export function evidenceSuite(stage: Stage) {
       },
     );
 
+    test('an affinity that names Linux in only one of its terms still leads to Linux', async () => {
+      await stage.webhook(EVERY_KIND);
+      const affinity = requiredAffinity([oneOf(OS, 'linux')], [{ key: 'pool', operator: 'Exists' }]);
+      const ways: Way[] = ['Job', 'resumed Job', 'Pod', 'DaemonSet'];
+      expect(await nodesByWay(ways, { pod: { affinity } })).toEqual(allOn(LINUX, ways));
+    });
+
     test('a claim on a network volume is no sign of Windows', async () => {
       await stage.webhook(EVERY_KIND);
       expect(await nodesByWay(['Job', 'StatefulSet'], mounting('network-disk'))).toEqual({
@@ -149,6 +156,14 @@ export function evidenceSuite(stage: Stage) {
       await stage.webhook(EVERY_KIND);
       const parts = { metadata: saying('windows'), template: saying('linux') };
       expect(await nodesByWay(['CronJob', 'Deployment'], parts)).toEqual({ CronJob: LINUX, Deployment: LINUX });
+    });
+
+    test.each(['Pod', 'DaemonSet'])("Terraform's %s is left alone, with a warning", async (kind) => {
+      await stage.webhook(EVERY_KIND);
+      const body = workload(kind, stage.uniqueName());
+      const answer = await cluster.call('POST', `${collectionPath(body)}?fieldManager=HashiCorp`, { body });
+      expect(answer.text).not.toMatch(/kubernetes.io\/os|kube-usher/);
+      expect(answer.headers.warning).toContain('Terraform');
     });
 
     test('a misspelt key gets a warning', async () => {

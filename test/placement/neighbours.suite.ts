@@ -2,9 +2,10 @@
 
 import { beforeAll, describe, expect, test } from 'vitest';
 import { create } from '../harness/cluster-suite.ts';
-import { OS, requiredAffinity } from '../harness/objects.ts';
+import { BETA_OS, OS, requiredAffinity } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
 import { NEW } from '../harness/programs.ts';
+import { usher } from '../harness/usher.ts';
 import { LINUX, MIXED, WINDOWS } from './mixed-cluster.ts';
 import { type Change, calling, startNeighbour, type Turn } from './neighbour.ts';
 import { EVERY_KIND, PODS_ONLY, type Stage } from './stage.ts';
@@ -61,7 +62,7 @@ export function neighboursSuite(stage: Stage) {
   describe('beside another webhook', () => {
     beforeAll(async () => {
       await stage.reset(MIXED);
-      await create(cluster, runtimeClass('windows-class', { nodeSelector: { [OS]: 'windows' } }));
+      await create(cluster, runtimeClass('windows-class', { nodeSelector: { [OS]: 'windows', [BETA_OS]: 'windows' } }));
       await create(cluster, runtimeClass('pool-class', { nodeSelector: { pool: 'win' } }));
       return startNeighbour(cluster, { ...TO_WINDOWS, ...TO_LINUX, ...OTHERS });
     });
@@ -98,6 +99,20 @@ export function neighboursSuite(stage: Stage) {
       await until('both records of the second', () => recordsOf(withdrawn).length === 2);
       expect(recordsOf(unchanged)).toHaveLength(1);
       expect(recordsOf(withdrawn).map(({ outcome }) => outcome)).toEqual(['mutated', 'mutated']);
+    });
+
+    test("scan finds the Jobs whose Pods are refused or stranded by a template's label", async () => {
+      await stage.reset(MIXED);
+      await stage.webhook();
+      const [refused, stranded, placed] = [
+        await stage.place('Job', onPod('after')('runtime-class')),
+        await stage.place('Job', onPod('after')('pool')),
+        await stage.place('Job', onPod('after')('sidecar')),
+      ];
+      expect([refused.refused, stranded.nodes, placed.nodes]).toEqual([true, [], [LINUX]]);
+      const { code, stdout } = await usher(['scan', '--kubeconfig', cluster.kubeconfig]);
+      const named = [refused, stranded, placed].map(({ manifest }) => stdout.includes(manifest.metadata.name));
+      expect([code, ...named], stdout).toEqual([1, true, true, false]);
     });
 
     test("that changes a Job's Pods, or only fills an absent OS, when Jobs are placed by their Pods", async () => {

@@ -2,11 +2,11 @@
 
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { get } from '../harness/cluster-suite.ts';
-import { objectPath, requiredAffinity } from '../harness/objects.ts';
+import { OS, objectPath, requiredAffinity } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
 import { NEW } from '../harness/programs.ts';
 import { removeWebhook, startWebhook } from '../harness/usher.ts';
-import { LINUX, MIXED, WINDOWS } from './mixed-cluster.ts';
+import { LINUX, MIXED, WINDOWS, WINDOWS_RESOURCE } from './mixed-cluster.ts';
 import { outcomesOf, podsOf } from './outcomes.ts';
 import { EVERY_KIND, type Stage } from './stage.ts';
 import { merged, requiredOs, type Workload, workload } from './workloads.ts';
@@ -69,6 +69,21 @@ export function rolloutsSuite(stage: Stage) {
         (await podsOf(cluster, name)).some(({ spec }) => spec.nodeName === WINDOWS),
       );
       expect(await after({ pod: { nodeSelector: { pool: 'general' } } })).not.toContain('windows');
+    });
+
+    test.each([
+      ['a Windows image', { container: { image: 'shop/tool:ltsc2022' } }],
+      [
+        'a resource that only Windows nodes offer',
+        { container: { resources: { limits: { [WINDOWS_RESOURCE]: '1' } } } },
+      ],
+      ['the pod label for Windows', { template: { labels: { [OS]: 'windows' } } }],
+    ])('a DaemonSet that is updated with %s is no longer held on Linux', async (_, parts) => {
+      await stage.webhook(EVERY_KIND);
+      const name = stage.uniqueName();
+      const updated = workload('DaemonSet', name, parts);
+      for (const manifest of [workload('DaemonSet', name), updated]) await kubectl(['apply'], [manifest]);
+      expect(requiredOs((await get(cluster, updated)).spec.template.spec)).not.toContain('linux');
     });
 
     test('turning the rules off restarts no pod', async () => {

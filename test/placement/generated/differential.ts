@@ -2,6 +2,7 @@
 
 import fc from 'fast-check';
 import { create } from '../../harness/cluster-suite.ts';
+import { OLD } from '../../harness/programs.ts';
 import { EVERY_KIND, PODS_ONLY, type Stage } from '../stage.ts';
 import { requiredOs, workload } from '../workloads.ts';
 import { nodesOf, pools } from './clusters.ts';
@@ -13,7 +14,11 @@ const SETTINGS = [EVERY_KIND, {}, EVERY_KIND, PODS_ONLY];
 
 async function runCluster(stage: Stage, seed: number, size: number) {
   const [layout] = fc.sample(pools, { seed, numRuns: 1, unbiased: true });
-  const all = fc.sample(plans, { seed, numRuns: size, unbiased: true });
+  // The oldest API server has no spec.os, and drops it before any webhook is called.
+  const exists = (trait: string) => stage.cluster.version !== OLD || !trait.includes('spec.os');
+  const all = fc
+    .sample(plans, { seed, numRuns: size, unbiased: true })
+    .map((plan) => ({ ...plan, traits: plan.traits.filter(exists) }));
   const [nodes, settings] = [nodesOf(layout), SETTINGS[seed % SETTINGS.length]];
   await stage.reset(nodes);
   for (const { metadata } of nodes) {

@@ -4,7 +4,6 @@ import fc from 'fast-check';
 import { create } from '../../harness/cluster-suite.ts';
 import type { Stage } from '../stage.ts';
 import { merged, oneOf, requiredTerms, WAYS, type Way } from '../workloads.ts';
-import { RUNS } from './clusters.ts';
 import { FIT_TRAITS, NAMESPACES, OS_TRAITS, TOLERATIONS } from './traits.ts';
 
 export const TRAITS = { ...OS_TRAITS, ...FIT_TRAITS, ...TOLERATIONS };
@@ -25,11 +24,11 @@ export const plans = fc.record({
 
 export type Plan = typeof plans extends fc.Arbitrary<infer T> ? T : never;
 
-/** The same pod, for Linux nodes alone. */
-export function onLinuxOnly(parts) {
+/** The same pod, for nodes on which `key` is linux. */
+export function onLinuxOnly(parts, key: string) {
   const terms = (requiredTerms(parts.pod ?? {}) ?? [{ matchExpressions: [] }])
     .filter((term) => Object.keys(term).length)
-    .map((term) => merged(term, { matchExpressions: [oneOf(RUNS, 'linux')] }));
+    .map((term) => merged(term, { matchExpressions: [oneOf(key, 'linux')] }));
   const required = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: terms } };
   const { affinity = {} } = parts.pod ?? {};
   return { ...parts, pod: { ...parts.pod, affinity: { ...affinity, nodeAffinity: required } } };

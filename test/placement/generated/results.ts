@@ -1,6 +1,7 @@
 // Compares what became of a generated workload with and without the webhook.
 
 import { BETA_OS, OS } from '../../harness/objects.ts';
+import { OLD } from '../../harness/programs.ts';
 import type { Outcome } from '../outcomes.ts';
 import type { Stage } from '../stage.ts';
 import { requiredOs } from '../workloads.ts';
@@ -24,8 +25,10 @@ const traitsOf = ({ traits, namespace }: Plan): Trait[] => [
 ];
 
 /** Asks the scheduler, with the webhook stopped, whether a Linux node would take such a pod. */
-async function fitsLinux(stage: Stage, plan: Plan) {
-  const [{ nodes }] = await stage.outcomes(await sendAll(stage, [{ ...plan, way: 'Pod' }], onLinuxOnly));
+async function fitsLinux(stage: Stage, plan: Plan, key = RUNS) {
+  const [{ nodes }] = await stage.outcomes(
+    await sendAll(stage, [{ ...plan, way: 'Pod' }], (parts) => onLinuxOnly(parts, key)),
+  );
   return nodes.length > 0;
 }
 
@@ -58,7 +61,9 @@ async function whyOnWindows(stage: Stage, trial: Trial) {
   if (traitsOf(plan).some(({ excuses }) => (typeof excuses === 'function' ? excuses(nodes) : excuses)))
     return 'on Windows, with a sign or a doubt';
   if (!hasRuleOn(trial)) return 'on Windows, with its rule off';
-  return (await fitsLinux(stage, plan)) ? 'FAULT: on Windows' : 'on Windows, since no Linux node fits';
+  if (!(await fitsLinux(stage, plan))) return 'on Windows, since no Linux node fits';
+  const isLabelled = await fitsLinux(stage, plan, stage.cluster.version === OLD ? BETA_OS : OS);
+  return isLabelled ? 'FAULT: on Windows' : "on Windows, since the Linux nodes that fit lack the version's OS label";
 }
 
 /** A result that breaks a promise starts with FAULT. */
