@@ -481,7 +481,7 @@ spec:
                     app.kubernetes.io/name: kube-usher
       containers:
         - name: usher
-          image: kube-usher:0.1.0
+          image: kube-usher:0.2.0
           imagePullPolicy: IfNotPresent
           readinessProbe:
             httpGet:
@@ -571,7 +571,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: audit
-          image: kube-usher:0.1.0
+          image: kube-usher:0.2.0
           imagePullPolicy: IfNotPresent
           readinessProbe:
             httpGet:

@@ -20,7 +20,9 @@ function withoutExiting(command: Command): Command {
 
 async function run(argv: string[]): Promise<void> {
   const program = new Command('usher')
-    .description('Seats Jobs on the right OS, ties TaskGroups to their Operation, and refuses malformed statuses.')
+    .description(
+      'Keeps workloads on the right OS, fills owner references, refuses malformed statuses, and records it all.',
+    )
     .version(VERSION)
     .addHelpText(
       'after',
