@@ -31,6 +31,16 @@ export async function podsOf(cluster: ControlPlane, ...names: string[]) {
     .map((pod) => ({ apiVersion: 'v1', kind: 'Pod', ...pod }));
 }
 
+/** The scheduler can miss that a claim became usable, and then waits five minutes. Any change of the claim wakes it. */
+async function touchClaims(cluster: ControlPlane, { metadata, spec, status }) {
+  if (spec.nodeName || !status.conditions?.some(({ message }) => PASSING.test(message))) return;
+  const body = { metadata: { annotations: { touched: `${Math.floor(Date.now() / 2000)}` } } };
+  for (const { name, persistentVolumeClaim } of spec.volumes ?? []) {
+    const claim = persistentVolumeClaim?.claimName ?? `${metadata.name}-${name}`;
+    await cluster.call('PATCH', `/api/v1/namespaces/${metadata.namespace}/persistentvolumeclaims/${claim}`, { body });
+  }
+}
+
 async function podCount(cluster: ControlPlane, manifest: Workload) {
   if (manifest.kind !== 'DaemonSet') return manifest.spec.replicas ?? 1;
   const { status } = await get(cluster, manifest);
@@ -63,6 +73,7 @@ export async function outcomesOf(cluster: ControlPlane, manifests: Workload[]) {
     }
     const waiting = open.filter((manifest) => !found.has(manifest)).map(({ metadata }) => metadata.name);
     if (!waiting.length) return true;
+    for (const pod of pods) await touchClaims(cluster, pod);
     const statuses = pods.filter(({ spec }) => !spec.nodeName).map(({ status }) => status.conditions);
     throw new Error(`still open: ${waiting}\n${JSON.stringify(statuses).slice(0, 2000)}`);
   });
