@@ -14,6 +14,8 @@ const MAX_ANNOTATION_BYTES = 256 * 1024;
 /** No rule writes a deeper value, and a far deeper one would overflow the stack on its way back out. */
 const MAX_VALUE_DEPTH = 4;
 
+const MARKER_PATHS = ([MUTATED_BY, ADDED] as const).map((key) => [key, [...ANNOTATIONS, key]] as const);
+
 /** The two annotations' values. One that is absent is to be removed. */
 export type Markers = Record<typeof MUTATED_BY | typeof ADDED, string | undefined>;
 
@@ -25,19 +27,20 @@ export function markersOn(object: JsonObject): Markers {
 }
 
 export function isMarked(object: JsonObject): boolean {
-  return Object.values(markersOn(object)).some(Boolean);
+  return Boolean(annotationOf(object, ADDED) ?? annotationOf(object, MUTATED_BY));
 }
 
 function sortedList(entries: string[]): string | undefined {
-  return [...new Set(entries)].sort().join(',') || undefined;
+  return entries.length > 1 ? [...new Set(entries)].sort().join(',') : entries[0];
 }
 
 export function markersFor(additions: Additions): Markers {
-  const acting = [...additions].filter(([, edits]) => edits.length);
-  return {
-    [MUTATED_BY]: sortedList(acting.map(([rule]) => rule.id)),
-    [ADDED]: sortedList(acting.flatMap(([, edits]) => edits.map(markerPathOf))),
-  };
+  const [rules, paths]: [string[], string[]] = [[], []];
+  for (const [rule, edits] of additions) {
+    if (edits.length) rules.push(rule.id);
+    for (const edit of edits) paths.push(markerPathOf(edit));
+  }
+  return { [MUTATED_BY]: sortedList(rules), [ADDED]: sortedList(paths) };
 }
 
 function nestsWithin(value: Json | undefined, depth: number): boolean {
@@ -79,16 +82,19 @@ export function findEdits(object: JsonObject, edits: readonly Edit[]): Edit[] {
 }
 
 function annotationsFit(object: JsonObject): boolean {
-  const texts = textEntriesAt(object, ANNOTATIONS).flat();
-  return texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0) <= MAX_ANNOTATION_BYTES;
+  const entries = textEntriesAt(object, ANNOTATIONS);
+  return (
+    entries.reduce((sum, [key, value]) => sum + Buffer.byteLength(key) + Buffer.byteLength(value), 0) <=
+    MAX_ANNOTATION_BYTES
+  );
 }
 
 /** Returns undefined if the annotations are malformed or have no room. */
 export function withMarkers(patched: Patched, markers: Markers): Patched | undefined {
   const edits: Edit[] = [];
   let rest = patched;
-  for (const [key, value] of Object.entries(markers)) {
-    const path = [...ANNOTATIONS, key];
+  for (const [key, path] of MARKER_PATHS) {
+    const value = markers[key];
     if (value === textAt(patched.object, path)) continue;
     if (value === undefined) rest = withoutField(rest, path);
     else edits.push({ path, value });

@@ -1,4 +1,4 @@
-import { at, isAbsent, type JsonObject, type Path } from '../kube/json.ts';
+import { at, child, isAbsent, type JsonObject, type Path } from '../kube/json.ts';
 import { isValidLabel } from '../kube/metadata.ts';
 import type { Edit } from './rule.ts';
 
@@ -7,7 +7,10 @@ type Label = readonly [key: string, value: string];
 /** Edits for the labels that each map lacks. A malformed one is never copied: it could make a valid object invalid. */
 export function missingLabels(object: JsonObject, maps: readonly Path[], labels: Iterable<Label>): Edit[] {
   const valid = [...labels].filter(([key, value]) => isValidLabel(key, value));
-  return maps
-    .flatMap((map) => valid.map(([key, value]) => ({ path: [...map, key], value })))
-    .filter(({ path }) => isAbsent(at(object, path)));
+  const edits: Edit[] = [];
+  for (const map of maps) {
+    const present = at(object, map);
+    for (const [key, value] of valid) if (isAbsent(child(present, key))) edits.push({ path: [...map, key], value });
+  }
+  return edits;
 }

@@ -73,6 +73,7 @@ test('a Job gets a patch, audit annotations and a record', async () => {
       user: { username: 'jane', groups: ['devs'] },
       operation: 'CREATE',
       dryRun: false,
+      group: 'batch',
       kind: 'Job',
       namespace: 'shop',
       generateName: 'migrate-',
@@ -81,7 +82,14 @@ test('a Job gets a patch, audit annotations and a record', async () => {
       outcome: 'mutated',
       allowed: true,
       findings: [
-        { rule: 'job-os-label', mode: 'enforce', outcome: 'mutated', reason: `no OS chosen; 1.34.3 uses ${OS}` },
+        {
+          rule: 'job-os-label',
+          mode: 'enforce',
+          outcome: 'mutated',
+          reason: `no OS chosen; 1.34.3 uses ${OS}`,
+          evidence: 'default',
+          images: [],
+        },
       ],
       changes: [{ rule: 'job-os-label', path, after: 'linux' }],
     });

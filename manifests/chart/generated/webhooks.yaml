@@ -33,6 +33,73 @@ configurations:
               - jobs
             operations:
               - CREATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - kube-system
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - job-os-label
+        - job-selector-labels
+        - owner-reference
+      failClosedPolicy: Ignore
+      entry:
+        name: system-jobs.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - batch
+            apiVersions:
+              - v1
+            resources:
+              - jobs
+            operations:
+              - CREATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: In
+              values:
+                - kube-system
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+    - onlyFor:
+        - job-os-label
+        - job-selector-labels
+        - owner-reference
+      failClosedPolicy: Fail
+      entry:
+        name: job-updates.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - batch
+            apiVersions:
+              - v1
+            resources:
+              - jobs
+            operations:
               - UPDATE
             scope: Namespaced
         namespaceSelector:
@@ -54,7 +121,7 @@ configurations:
         timeoutSeconds: 3
         reinvocationPolicy: IfNeeded
       whenOff:
-        name: jobs.mutate.kube-usher.io
+        name: job-updates.mutate.kube-usher.io
         admissionReviewVersions:
           - v1
         rules:
@@ -91,7 +158,7 @@ configurations:
         - owner-reference
       failClosedPolicy: Ignore
       entry:
-        name: system-jobs.mutate.kube-usher.io
+        name: system-job-updates.mutate.kube-usher.io
         admissionReviewVersions:
           - v1
         rules:
@@ -102,7 +169,6 @@ configurations:
             resources:
               - jobs
             operations:
-              - CREATE
               - UPDATE
             scope: Namespaced
         namespaceSelector:
@@ -124,7 +190,7 @@ configurations:
         timeoutSeconds: 3
         reinvocationPolicy: IfNeeded
       whenOff:
-        name: system-jobs.mutate.kube-usher.io
+        name: system-job-updates.mutate.kube-usher.io
         admissionReviewVersions:
           - v1
         rules:

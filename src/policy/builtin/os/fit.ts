@@ -22,7 +22,7 @@ export interface Fit {
 }
 
 function topologyKeys(terms: readonly Json[]): string[] {
-  return terms.flatMap((term) => textAt(term, ['topologyKey']) ?? []);
+  return terms.map((term) => textAt(term, ['topologyKey'])).filter((key) => key !== undefined);
 }
 
 /** `own` are the nodes of the OS in question. Where no other node fits, nothing is at stake and no claim is read. */

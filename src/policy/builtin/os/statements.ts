@@ -3,7 +3,7 @@
 import { show } from '../../../kube/format.ts';
 import { at, child, isObject, type Json, type JsonObject, type Path, textAt } from '../../../kube/json.ts';
 import { CRON_JOB, JOB, kindOf, type Resource, resourceOf, sameKind } from '../../../kube/kinds.ts';
-import { ANNOTATIONS, controllerOf, LABELS, SELECTOR_LABELS } from '../../../kube/metadata.ts';
+import { ANNOTATIONS, annotationOf, controllerOf, LABELS, SELECTOR_LABELS } from '../../../kube/metadata.ts';
 import { alwaysRequires, type Placement } from '../../../kube/scheduling.ts';
 import type { Requirement } from '../../../kube/selectors.ts';
 import { OS_KEY, OS_KEYS } from '../../../kube/version.ts';
@@ -36,7 +36,7 @@ export interface Statement {
 
 /** The value of `kube-usher.io/os` on one object or template. */
 export function osAnnotationOn(holder: Json | undefined): string | undefined {
-  const value = textAt(holder, [...ANNOTATIONS, OS_ANNOTATION]) ?? textAt(holder, [...LABELS, OS_ANNOTATION]);
+  const value = annotationOf(holder, OS_ANNOTATION) ?? textAt(at(holder, LABELS), [OS_ANNOTATION]);
   return value?.trim().toLowerCase();
 }
 
@@ -76,26 +76,31 @@ export function podStatements({ object, pod, spec, containers }: Workload, place
   const isHostProcess = [spec, ...containers].some(
     (holder) => child(at(holder, WINDOWS_OPTIONS), 'hostProcess') === true,
   );
+  const statements: Statement[] = [];
+  const add = (os: string | false | undefined, by: string, evidence: string): unknown =>
+    os && statements.push({ os, by, evidence });
+  add(textAt(spec, ['os', 'name']), 'spec.os.name', 'spec.os');
   // A selector's labels are the pod's too, even before `job-selector-labels` has copied them.
-  const found: [os: string | false | undefined, by: string, evidence: string][] = [
-    [textAt(spec, ['os', 'name']), 'spec.os.name', 'spec.os'],
-    [
-      textAt(pod, [...LABELS, OS_KEY]) ?? textAt(object, [...SELECTOR_LABELS, OS_KEY]),
-      `the pod label ${OS_KEY}`,
-      'pod-label',
-    ],
-    [isHostProcess && 'windows', 'hostProcess', 'host-process'],
-    [alwaysRequires(placement, wantsWindowsBuild) && 'windows', WINDOWS_BUILD, 'windows-build'],
-  ];
-  return found.flatMap(([os, by, evidence]) => (os ? [{ os, by, evidence }] : []));
+  add(
+    textAt(at(pod, LABELS), [OS_KEY]) ?? textAt(at(object, SELECTOR_LABELS), [OS_KEY]),
+    `the pod label ${OS_KEY}`,
+    'pod-label',
+  );
+  add(isHostProcess && 'windows', 'hostProcess', 'host-process');
+  add(alwaysRequires(placement, wantsWindowsBuild) && 'windows', WINDOWS_BUILD, 'windows-build');
+  return statements;
 }
 
 /** A misspelt key would otherwise be ignored in silence. */
 export function misspeltKeys(holders: readonly (Json | undefined)[]): Violation[] {
-  const maps = holders.flatMap((holder) => [at(holder, ANNOTATIONS), at(holder, LABELS)]).filter(isObject);
-  const keys = new Set(
-    maps.flatMap((map) => Object.keys(map).filter((key) => OUR_KEY.test(key) && !KNOWN_KEY.test(key))),
-  );
+  const keys = new Set<string>();
+  const search = (map: Json | undefined): void => {
+    if (isObject(map)) for (const key in map) if (OUR_KEY.test(key) && !KNOWN_KEY.test(key)) keys.add(key);
+  };
+  for (const holder of holders) {
+    search(at(holder, ANNOTATIONS));
+    search(at(holder, LABELS));
+  }
   return [...keys].map((key) =>
     warn([...ANNOTATIONS, key], `${show(key)} means nothing; did you mean ${OS_ANNOTATION} or /owner?`),
   );
