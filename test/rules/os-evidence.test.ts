@@ -249,6 +249,11 @@ describe('a second look', () => {
 
   test.each([
     ['nothing has changed', exported('linux'), nodes],
+    [
+      'the value was edited by hand, against its Namespace',
+      exported('windows'),
+      [...nodes, core('Namespace', 'default', {}, { labels: says('linux') })],
+    ],
     ['the value was edited by hand, and its pool is at zero', exported('windows'), [nodes[0]]],
   ])('changes and records nothing when %s', async (_, object, objects) => {
     expect(await mutate(object, { objects })).toMatchObject({ outcome: undefined, patch: [] });

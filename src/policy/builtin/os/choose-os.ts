@@ -76,6 +76,13 @@ interface Background {
   controllers: JsonObject[];
 }
 
+/** An earlier value that neither default would have given was most likely edited by hand, and outranks both. */
+function candidateOf({ key, earlier }: OsQuestion, namespaceOs: string | undefined, defaultOs: string): Candidate {
+  const isEdited = earlier !== undefined && earlier !== defaultOs && earlier !== namespaceOs;
+  if (namespaceOs !== undefined && !isEdited) return { key, os: namespaceOs, source: 'namespace' };
+  return { key, os: earlier ?? defaultOs, source: earlier ? 'earlier' : 'default' };
+}
+
 async function decide(
   workload: Workload,
   { key, earlier }: OsQuestion,
@@ -94,12 +101,7 @@ async function decide(
     return { reason: `${stated.reason}, but its ${stated.os} nodes lack ${key}`, evidence: stated.evidence };
   }
 
-  let candidate: Candidate = {
-    key,
-    os: earlier ?? attributes.settings.defaultOs,
-    source: earlier ? 'earlier' : 'default',
-  };
-  if (namespaceOs !== undefined) candidate = { key, os: namespaceOs, source: 'namespace' };
+  const candidate = candidateOf({ key, earlier }, namespaceOs, attributes.settings.defaultOs);
   const invalid =
     namespaceOs !== undefined && unknownOs(workload, { os: namespaceOs, by: `${OS_ANNOTATION} on its namespace` });
   return invalid || inferOs(workload, placement, candidate, attributes);
