@@ -658,6 +658,7 @@ webhooks:
       - v1
       operations:
       - CREATE
+      - UPDATE
       resources:
       - jobs
       scope: Namespaced
@@ -691,71 +692,6 @@ webhooks:
       - v1
       operations:
       - CREATE
-      resources:
-      - jobs
-      scope: Namespaced
-    sideEffects: None
-    timeoutSeconds: 3
-  - admissionReviewVersions:
-    - v1
-    clientConfig:
-      service:
-        name: kube-usher
-        namespace: kube-usher
-        port: 10250
-    failurePolicy: Ignore
-    matchPolicy: Equivalent
-    name: job-updates.mutate.kube-usher.io
-    namespaceSelector:
-      matchExpressions:
-      - key: kubernetes.io/metadata.name
-        operator: NotIn
-        values:
-        - kube-usher
-      - key: kubernetes.io/metadata.name
-        operator: NotIn
-        values:
-        - kube-system
-    reinvocationPolicy: IfNeeded
-    rules:
-    - apiGroups:
-      - batch
-      apiVersions:
-      - v1
-      operations:
-      - UPDATE
-      resources:
-      - jobs
-      scope: Namespaced
-    sideEffects: None
-    timeoutSeconds: 3
-  - admissionReviewVersions:
-    - v1
-    clientConfig:
-      service:
-        name: kube-usher
-        namespace: kube-usher
-        port: 10250
-    failurePolicy: Ignore
-    matchPolicy: Equivalent
-    name: system-job-updates.mutate.kube-usher.io
-    namespaceSelector:
-      matchExpressions:
-      - key: kubernetes.io/metadata.name
-        operator: NotIn
-        values:
-        - kube-usher
-      - key: kubernetes.io/metadata.name
-        operator: In
-        values:
-        - kube-system
-    reinvocationPolicy: IfNeeded
-    rules:
-    - apiGroups:
-      - batch
-      apiVersions:
-      - v1
-      operations:
       - UPDATE
       resources:
       - jobs

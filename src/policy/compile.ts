@@ -105,11 +105,7 @@ export function compile(given: GivenSettings = {}, options: CompileOptions = {})
     const subresource = request.subResource || undefined;
     const all = candidates.get(targetOf(request) as Target) ?? [];
     return all.filter(
-      ({ rule, match }) =>
-        rule.phase === phase &&
-        match.subresource === subresource &&
-        (match.operation ?? request.operation) === request.operation &&
-        selects(match, request),
+      ({ rule, match }) => rule.phase === phase && match.subresource === subresource && selects(match, request),
     );
   }
 

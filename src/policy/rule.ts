@@ -49,8 +49,7 @@ export interface Match {
   objectSelector?: Requirement;
   /** For targets whose own scope is not known. */
   scope?: 'Namespaced' | 'Cluster';
-  /** Default: both. */
-  operation?: 'CREATE' | 'UPDATE';
+  createOnly?: boolean;
   /** CEL that spares a mutating rule the creates on which it has nothing to do. Older API servers ignore it. */
   onCreate?: string;
   /** Likewise for updates. Default: those of objects that we once changed. */

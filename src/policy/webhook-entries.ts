@@ -49,7 +49,7 @@ export function webhookEntriesOf(rules: readonly Rule[], failClosed: boolean): W
 
 /** What is left of an entry while all of its rules are off. */
 export function whenOff(entry: WebhookEntry): WebhookEntry | undefined {
-  if (entry.phase !== 'mutate' || entry.operation === 'CREATE') return undefined;
+  if (entry.phase !== 'mutate' || entry.createOnly) return undefined;
   return { ...entry, restoresOnly: true, needsConditions: entry.needsConditionsWhenOff };
 }
 
@@ -74,16 +74,16 @@ export function hasMarkers(variable: 'object' | 'oldObject'): string {
 }
 
 /** A new object with our markers always gets a second look. */
-function conditionOf({ phase, operation, onCreate, onUpdate, restoresOnly }: WebhookEntry): string | undefined {
-  if (phase !== 'mutate' || (operation === 'CREATE' && !onCreate)) return undefined;
+function conditionOf({ phase, onCreate, onUpdate, restoresOnly }: WebhookEntry): string | undefined {
+  if (phase !== 'mutate') return undefined;
   const creates = onCreate ? `${hasMarkers('object')} || ${onCreate}` : 'true';
   const updates = [(restoresOnly || !onUpdate) && hasMarkers('oldObject'), onUpdate].filter(Boolean);
   return `oldObject == null ? (${creates}) : (${updates.join(' && ')})`;
 }
 
-function operationsOf({ subresource, restoresOnly, operation }: WebhookEntry): string[] {
+function operationsOf({ subresource, restoresOnly, createOnly }: WebhookEntry): string[] {
   if (subresource || restoresOnly) return ['UPDATE'];
-  return operation ? [operation] : ['CREATE', 'UPDATE'];
+  return createOnly ? ['CREATE'] : ['CREATE', 'UPDATE'];
 }
 
 function resourceRules(entry: WebhookEntry): JsonObject[] {

@@ -235,8 +235,6 @@ for (const version of VERSIONS) {
       ).toEqual([
         'jobs.mutate.kube-usher.io jobs Ignore',
         'system-jobs.mutate.kube-usher.io jobs Ignore',
-        'job-updates.mutate.kube-usher.io jobs Ignore',
-        'system-job-updates.mutate.kube-usher.io jobs Ignore',
         ...(cluster.version === NEW ? ['job-pods', 'unlabelled-job-pods'] : ['job-pods']).map(
           (name) => `${name}.mutate.kube-usher.io pods Ignore`,
         ),

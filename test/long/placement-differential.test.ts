@@ -18,7 +18,8 @@ for (const version of VERSIONS) {
         const { counts, faults } = await runDifferential(stage, seeds, PER_CLUSTER);
         console.table(counts);
         expect(faults.join('\n')).toBe('');
-        expect(counts['on Linux, and on Windows without us']).toBeGreaterThan(workloads / 20);
+        // The run must have had something to prevent. The scheduler breaks ties at random, so this is one in 20 or so.
+        expect(counts['on Linux, and on Windows without us']).toBeGreaterThan(workloads / 100);
       },
       seeds.length * 120_000,
     );

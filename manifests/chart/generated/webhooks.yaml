@@ -33,6 +33,7 @@ configurations:
               - jobs
             operations:
               - CREATE
+              - UPDATE
             scope: Namespaced
         namespaceSelector:
           matchExpressions:
@@ -44,6 +45,41 @@ configurations:
               operator: NotIn
               values:
                 - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+      whenOff:
+        name: jobs.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - batch
+            apiVersions:
+              - v1
+            resources:
+              - jobs
+            operations:
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
         failurePolicy: Ignore
         matchPolicy: Equivalent
         sideEffects: None
@@ -55,142 +91,40 @@ configurations:
         - owner-reference
       failClosedPolicy: Ignore
       entry:
+        name: system-jobs.mutate.kube-usher.io
+        admissionReviewVersions:
+          - v1
+        rules:
+          - apiGroups:
+              - batch
+            apiVersions:
+              - v1
+            resources:
+              - jobs
+            operations:
+              - CREATE
+              - UPDATE
+            scope: Namespaced
+        namespaceSelector:
+          matchExpressions:
+            - key: kubernetes.io/metadata.name
+              operator: NotIn
+              values:
+                - OWN_NAMESPACE
+            - key: kubernetes.io/metadata.name
+              operator: In
+              values:
+                - kube-system
+        matchConditions:
+          - name: has-work
+            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
+        failurePolicy: Ignore
+        matchPolicy: Equivalent
+        sideEffects: None
+        timeoutSeconds: 3
+        reinvocationPolicy: IfNeeded
+      whenOff:
         name: system-jobs.mutate.kube-usher.io
-        admissionReviewVersions:
-          - v1
-        rules:
-          - apiGroups:
-              - batch
-            apiVersions:
-              - v1
-            resources:
-              - jobs
-            operations:
-              - CREATE
-            scope: Namespaced
-        namespaceSelector:
-          matchExpressions:
-            - key: kubernetes.io/metadata.name
-              operator: NotIn
-              values:
-                - OWN_NAMESPACE
-            - key: kubernetes.io/metadata.name
-              operator: In
-              values:
-                - kube-system
-        failurePolicy: Ignore
-        matchPolicy: Equivalent
-        sideEffects: None
-        timeoutSeconds: 3
-        reinvocationPolicy: IfNeeded
-    - onlyFor:
-        - job-os-label
-        - job-selector-labels
-        - owner-reference
-      failClosedPolicy: Fail
-      entry:
-        name: job-updates.mutate.kube-usher.io
-        admissionReviewVersions:
-          - v1
-        rules:
-          - apiGroups:
-              - batch
-            apiVersions:
-              - v1
-            resources:
-              - jobs
-            operations:
-              - UPDATE
-            scope: Namespaced
-        namespaceSelector:
-          matchExpressions:
-            - key: kubernetes.io/metadata.name
-              operator: NotIn
-              values:
-                - OWN_NAMESPACE
-            - key: kubernetes.io/metadata.name
-              operator: NotIn
-              values:
-                - kube-system
-        matchConditions:
-          - name: has-work
-            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
-        failurePolicy: Ignore
-        matchPolicy: Equivalent
-        sideEffects: None
-        timeoutSeconds: 3
-        reinvocationPolicy: IfNeeded
-      whenOff:
-        name: job-updates.mutate.kube-usher.io
-        admissionReviewVersions:
-          - v1
-        rules:
-          - apiGroups:
-              - batch
-            apiVersions:
-              - v1
-            resources:
-              - jobs
-            operations:
-              - UPDATE
-            scope: Namespaced
-        namespaceSelector:
-          matchExpressions:
-            - key: kubernetes.io/metadata.name
-              operator: NotIn
-              values:
-                - OWN_NAMESPACE
-            - key: kubernetes.io/metadata.name
-              operator: NotIn
-              values:
-                - kube-system
-        matchConditions:
-          - name: has-work
-            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
-        failurePolicy: Ignore
-        matchPolicy: Equivalent
-        sideEffects: None
-        timeoutSeconds: 3
-        reinvocationPolicy: IfNeeded
-    - onlyFor:
-        - job-os-label
-        - job-selector-labels
-        - owner-reference
-      failClosedPolicy: Ignore
-      entry:
-        name: system-job-updates.mutate.kube-usher.io
-        admissionReviewVersions:
-          - v1
-        rules:
-          - apiGroups:
-              - batch
-            apiVersions:
-              - v1
-            resources:
-              - jobs
-            operations:
-              - UPDATE
-            scope: Namespaced
-        namespaceSelector:
-          matchExpressions:
-            - key: kubernetes.io/metadata.name
-              operator: NotIn
-              values:
-                - OWN_NAMESPACE
-            - key: kubernetes.io/metadata.name
-              operator: In
-              values:
-                - kube-system
-        matchConditions:
-          - name: has-work
-            expression: "oldObject == null ? (true) : (has(oldObject.metadata.annotations) && ('kube-usher.io/mutated-by' in oldObject.metadata.annotations || 'kube-usher.io/added' in oldObject.metadata.annotations))"
-        failurePolicy: Ignore
-        matchPolicy: Equivalent
-        sideEffects: None
-        timeoutSeconds: 3
-        reinvocationPolicy: IfNeeded
-      whenOff:
-        name: system-job-updates.mutate.kube-usher.io
         admissionReviewVersions:
           - v1
         rules:

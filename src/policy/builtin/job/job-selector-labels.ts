@@ -6,13 +6,13 @@ import { at, type JsonObject, textEntriesAt } from '../../../kube/json.ts';
 import { SELECTOR_LABELS, TEMPLATE_LABELS } from '../../../kube/metadata.ts';
 import { missingLabels } from '../../label-edits.ts';
 import type { MutatingRule, MutationResult } from '../../rule.ts';
-import { JOB_MUTATIONS, probeJob } from './match.ts';
+import { JOBS, probeJob } from './match.ts';
 
 export const jobSelectorLabels: MutatingRule = {
   id: 'job-selector-labels',
   description: "Copies a manual selector's labels into the Job's template",
   phase: 'mutate',
-  match: JOB_MUTATIONS,
+  match: JOBS,
   defaultMode: 'enforce',
   writes: [[...TEMPLATE_LABELS, '*']],
   remedy: 'Delete the Job and create it again.',

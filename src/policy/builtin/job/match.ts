@@ -5,11 +5,6 @@ import { sparingKubeSystem } from '../../webhook-entries.ts';
 
 // RKE installs the pod network, which we need in order to answer, by a Job in kube-system.
 export const JOBS: Match[] = sparingKubeSystem({ name: 'jobs', targets: [JOB] });
-/** For mutating rules. Creates have entries of their own, since even a condition that is always true costs them time. */
-export const JOB_MUTATIONS: Match[] = [
-  ...sparingKubeSystem({ name: 'jobs', targets: [JOB], operation: 'CREATE' }),
-  ...sparingKubeSystem({ name: 'job-updates', targets: [JOB], operation: 'UPDATE' }),
-];
 export const JOB_STATUSES: Match[] = sparingKubeSystem({ name: 'job-statuses', targets: [JOB], subresource: 'status' });
 
 /** A Job for `doctor` to send as a dry run. */

@@ -9,7 +9,7 @@ import { isFromTerraform } from '../../../kube/managed-fields.ts';
 import { ANNOTATIONS, annotationOf, controllerOf, hasKind } from '../../../kube/metadata.ts';
 import { hasRelease } from '../../../kube/version.ts';
 import type { Attributes, Edit, MutatingRule, MutationResult, Update } from '../../rule.ts';
-import { JOB_MUTATIONS, probeJob } from '../job/match.ts';
+import { JOBS, probeJob } from '../job/match.ts';
 import type { OsChoice } from './infer-os.ts';
 import { isJobPod, JOB_PODS, needsPlacing, placePod } from './pods.ts';
 import { JOB_CONTROLLERS, readController } from './statements.ts';
@@ -39,7 +39,7 @@ export const jobOsLabel: MutatingRule = {
   id: 'job-os-label',
   description: 'Gives a Job that has chosen no OS the node label for one',
   phase: 'mutate',
-  match: [...JOB_MUTATIONS, ...JOB_PODS],
+  match: [...JOBS, ...JOB_PODS],
   defaultMode: 'enforce',
   reads: [JOB, ...JOB_CONTROLLERS, ...STORAGE],
   writes: [...TEMPLATE_WRITES, ...POD_WRITES, PLACE_PODS.path, [...ANNOTATIONS, WITHDRAWN]],

@@ -33,7 +33,7 @@ export const JOB_PODS: Match[] = [
   {
     ...pods,
     name: 'job-pods',
-    operation: 'CREATE',
+    createOnly: true,
     objectSelector: { ...withoutJobLabel, operator: 'Exists' },
     onCreate: NAMES_NO_OS_OR_NODE,
   },
@@ -41,7 +41,7 @@ export const JOB_PODS: Match[] = [
   {
     ...pods,
     name: 'unlabelled-job-pods',
-    operation: 'CREATE',
+    createOnly: true,
     objectSelector: withoutJobLabel,
     onCreate: `${controlledBy(JOB.kind)} && ${NAMES_NO_OS_OR_NODE}`,
     needsConditions: true,

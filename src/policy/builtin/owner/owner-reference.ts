@@ -18,7 +18,7 @@ import {
 import { deny, warn } from '../../field-checks.ts';
 import type { Attributes, Edit, MutatingRule, MutationResult, Update, Violation } from '../../rule.ts';
 import { NODE_GROUPS } from '../deckhouse/match.ts';
-import { JOB_MUTATIONS } from '../job/match.ts';
+import { JOBS } from '../job/match.ts';
 import { OPERATION, TASK_GROUPS } from '../kubeadm/match.ts';
 import { childMatches } from './children.ts';
 import {
@@ -35,7 +35,7 @@ export const ownerReference: MutatingRule = {
   id: 'owner-reference',
   description: 'Fills the reference to the owner that an object names',
   phase: 'mutate',
-  match: [...JOB_MUTATIONS, ...TASK_GROUPS, NODE_GROUPS],
+  match: [...JOBS, ...TASK_GROUPS, NODE_GROUPS],
   configuredMatch: childMatches,
   reads: [OPERATION],
   defaultMode: 'enforce',
