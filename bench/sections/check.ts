@@ -37,11 +37,12 @@ function list(count: number, item: (index: number) => object) {
   return { apiVersion: 'v1', kind: 'List', items: Array.from({ length: count }, (_, index) => item(index)) };
 }
 
+/** A List is read item by item. The other two are single documents, a little under the limit on their tokens. */
 const SHAPES: Record<string, [number, (count: number) => string]> = {
   'Jobs in one YAML List': [JOBS, (count) => blockText(list(count, everydayJob) as never)],
   'Jobs in one JSON List': [JOBS, (count) => JSON.stringify(list(count, everydayJob), null, 4)],
-  'keys in one map': [200_000, (count) => `${HEAD}data:\n${repeated(count, (index) => `  k${index}: v\n`)}`],
-  aliases: [100_000, (count) => `${HEAD}data:\n${repeated(count, (index) => `- &a${index} v\n- *a${index}\n`)}`],
+  'keys in one map': [50_000, (count) => `${HEAD}data:\n${repeated(count, (index) => `  k${index}: v\n`)}`],
+  aliases: [30_000, (count) => `${HEAD}data:\n${repeated(count, (index) => `- &a${index} v\n- *a${index}\n`)}`],
 };
 
 function saved(text: string): string {

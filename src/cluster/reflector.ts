@@ -11,7 +11,7 @@ const WATCH_SECONDS = 30;
 /** The API server ends each watch on time, so one that lasts this much longer has gone silent. */
 const SILENT_FACTOR = 4 / 3;
 /** Nodes are large, and a page is parsed whole before most of it is dropped. */
-const PAGE_SIZE = 100;
+const PAGE_SIZE = 50;
 const MIN_BACKOFF_MS = 200;
 const MAX_BACKOFF_MS = 3000;
 /** A server that lists but will not watch would otherwise be asked for the whole list every few seconds. */
