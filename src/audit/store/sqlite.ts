@@ -6,7 +6,7 @@ import { runInNewContext } from 'node:vm';
 import { type Dialect, SqliteDialect, type SqliteStatement } from 'kysely';
 import type { Purpose } from './location.ts';
 
-const CACHE_KIB: Record<Purpose, number> = { read: 8000, import: 24_000, serve: 8000 };
+const CACHE_KIB: Record<Purpose, number> = { read: 2000, import: 24_000, serve: 4000 };
 const MAX_STATEMENTS = 64;
 
 /** When two processes switch a new file to WAL at once, SQLite ignores the busy timeout and fails one. It retries. */
