@@ -24,10 +24,6 @@ export function configurationsPath(phase: Phase): string {
   return `/apis/admissionregistration.k8s.io/v1/${configurationResource(phase)}`;
 }
 
-export function secretsPath(namespace: string): string {
-  return `/api/v1/namespaces/${namespace}/secrets`;
-}
-
 /** Where the API server finds us: at a base URL, else behind the Service in the namespace. */
 export interface WebhookLocation {
   namespace: string;

@@ -5,6 +5,7 @@ import type { Signer } from '../audit/seal/chain.ts';
 import type { Api } from '../cluster/api.ts';
 import { startReflector } from '../cluster/reflector.ts';
 import type { JsonObject } from '../kube/json.ts';
+import { secretsPath } from '../kube/secret.ts';
 import type { ServingPair } from '../pki/issue.ts';
 import { certificatesFromData, certificatesToData, nextCertificates } from '../pki/rotation.ts';
 import { nextTokens, redactTokens } from '../pki/tokens.ts';
@@ -24,7 +25,6 @@ import {
   KEYRING_SECRET,
   NAME,
   SIGNING_KEY_SECRET,
-  secretsPath,
   TLS_SECRET,
   TOKEN_SECRET,
   type WebhookLocation,

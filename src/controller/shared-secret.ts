@@ -5,7 +5,8 @@ import type { Logger } from 'pino';
 import { type Api, hasStatus } from '../cluster/api.ts';
 import { at, type JsonObject, textEntriesAt } from '../kube/json.ts';
 import { ANNOTATIONS, annotationOf, LABELS } from '../kube/metadata.ts';
-import { NAME, secretsPath } from './installation.ts';
+import { secretData, secretsPath } from '../kube/secret.ts';
+import { NAME } from './installation.ts';
 
 /** An administrator sets this to ask for a rotation. It is removed by the write that begins one. */
 export const ROTATE = 'kube-usher.io/rotate';
@@ -30,11 +31,6 @@ export interface SharedSecret<T> {
   refresh(timeoutMs: number): Promise<void>;
   /** Reads the Secret, then stores and returns `next(value)`. Fails with a conflict if another replica wrote first. */
   advance(next: (value: T | undefined, asked?: string) => T | Promise<T>, mayCreate: boolean): Promise<T>;
-}
-
-export function secretData(secret: JsonObject | undefined): Record<string, string> {
-  const entries = textEntriesAt(secret, ['data']);
-  return Object.fromEntries(entries.map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]));
 }
 
 /** Runs `work` again for as long as another replica writes first. */

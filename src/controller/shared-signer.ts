@@ -15,8 +15,9 @@ import {
 import { generateSigningPem, parseSigningKey, type SigningKey } from '../audit/seal/keys.ts';
 import type { Api } from '../cluster/api.ts';
 import type { JsonObject } from '../kube/json.ts';
-import { KEYRING_SECRET, SIGNING_KEY_SECRET, secretsPath } from './installation.ts';
-import { retryingConflicts, secretData, sharedSecret } from './shared-secret.ts';
+import { secretData, secretsPath } from '../kube/secret.ts';
+import { KEYRING_SECRET, SIGNING_KEY_SECRET } from './installation.ts';
+import { retryingConflicts, sharedSecret } from './shared-secret.ts';
 
 const KEY_FIELD = 'key.pem';
 const KEYRING_FIELD = 'keyring.pem';

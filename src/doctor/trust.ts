@@ -1,9 +1,9 @@
 // Whether the API server would accept our certificate, and we its token.
 
 import { entriesOf, type RegisteredEntry } from '../controller/configurations.ts';
-import { hostOf, secretsPath, TLS_SECRET, TOKEN_SECRET } from '../controller/installation.ts';
-import { secretData } from '../controller/shared-secret.ts';
+import { hostOf, TLS_SECRET, TOKEN_SECRET } from '../controller/installation.ts';
 import { at, listAt, textAt } from '../kube/json.ts';
+import { secretData, secretsPath } from '../kube/secret.ts';
 import { certificatesIn, distrust, expiryOf } from '../pki/inspect.ts';
 import { DAY_MS } from '../pki/issue.ts';
 import { tokenMatcher, tokensFromData } from '../pki/tokens.ts';

@@ -5,7 +5,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Api } from '../../cluster/api.ts';
-import { textAt } from '../../kube/json.ts';
+import { secretData, secretsPath } from '../../kube/secret.ts';
 import { READER_SECRET, WRITER_SECRET } from './names.ts';
 
 export interface ServiceKeys {
@@ -26,14 +26,10 @@ export function newKeys(ca: string): ServiceKeys {
   return { write: randomBytes(32).toString('hex'), read: randomBytes(32).toString('hex'), ca };
 }
 
-function secretPath(namespace: string, name: string): string {
-  return `/api/v1/namespaces/${namespace}/secrets/${name}`;
-}
-
 /** Returns one of the Secret's values by its name. It is empty until the service has started. */
 export async function readSecret(api: Api, namespace: string, name: string): Promise<(field: string) => string> {
-  const secret = await api.call('GET', secretPath(namespace, name));
-  return (field) => Buffer.from(textAt(secret, ['data', field]) ?? '', 'base64').toString();
+  const data = secretData(await api.call('GET', `${secretsPath(namespace)}/${name}`));
+  return (field) => data[field] ?? '';
 }
 
 /** It creates no Secret: an account that may create one can have any service account's token put in it. */
@@ -42,7 +38,7 @@ export function keysInSecrets(api: Api, namespace: string): KeyExchange {
     const stored = await readSecret(api, namespace, name);
     if (Object.entries(stringData).every(([field, value]) => stored(field) === value)) return;
     const contentType = 'application/merge-patch+json';
-    await api.call('PATCH', secretPath(namespace, name), { contentType, body: { stringData } });
+    await api.call('PATCH', `${secretsPath(namespace)}/${name}`, { contentType, body: { stringData } });
   }
 
   return {
